@@ -1,0 +1,1 @@
+"""Eluder dimensions: tables, the search, the MILP and the convex oracle."""

@@ -1,0 +1,1 @@
+"""Dimensions of tabular and linear classes, over the whole continuous class."""

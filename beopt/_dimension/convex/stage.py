@@ -1,0 +1,152 @@
+"""The dimension of one step of a continuous class, by the convex oracle."""
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from beopt._dimension.convex.oracle import Doubt, Oracle, Window
+from beopt._dimension.convex.subsets import SubsetSearch
+from beopt._dimension.convex.witnesses import Witnesses
+from beopt._dimension.ranked import RankedTable
+from beopt._dimension.sequence import Chain
+from beopt._dimension.stage import GaveUp, Stage
+from beopt._problem import table as tables
+from beopt._problem.arrays import Exact, Floats
+from beopt._problem.budget import Budget, Stop
+
+_GREEDY_SHARE = 0.25
+_MILP_SECONDS = 3.0
+_MILP_POOL = 30
+_REASONS = {
+    Doubt.RELAXATION: Stop.SIZE_LIMIT,
+    Doubt.FAILURE: Stop.SOLVER_FAILURE,
+    Doubt.TIE: Stop.NEAR_TIE,
+}
+
+
+@dataclass(frozen=True)
+class ConvexQuestion:
+    """`lifted` has a row for each distribution. If not `complete`, some were left out."""
+
+    witnesses: Witnesses
+    lifted: Exact
+    distributions: Sequence[Any]
+    bound: int
+    complete: bool = True
+
+
+class ConvexStage(Stage):
+    def __init__(
+        self, build: Callable[[Budget], ConvexQuestion], eps: Fraction, method: str, *start: Any
+    ) -> None:
+        super().__init__(eps, *start)
+        self._build, self._method = build, method
+        self._rng = np.random.default_rng(0)
+        self._greedy_seconds = 0.0
+        self._pool: list[Floats] = []
+        self._pool_columns: list[int] = []
+
+    def prepare(self, floor: int, budget: Budget) -> None:
+        self._question = question = self._build(budget)
+        self.cap(question.bound, "determinant")
+        if question.complete:
+            self.cap(len(question.lifted), "counting")
+        if not len(question.lifted):
+            raise GaveUp(Stop.SIZE_LIMIT)
+        if self.upper > floor:
+            self._oracle = Oracle(question.witnesses, question.lifted, self.eps, budget)
+            low = float(self.eps)
+            high = low if self._oracle.symmetric else max(low, 1.01 * self._oracle.sizes.max())
+            self._window = Window(low, high)
+            self._greedy(0.0, budget)
+
+    def advance(self, floor: int, budget: Budget) -> None:
+        oracle, began, unsure = self._oracle, time.monotonic(), 0
+        oracle.find_pieces(10**9, budget)
+
+        def enough() -> int:
+            reached = max(floor, len(self.best), unsure)
+            return reached if reached < self.upper else len(oracle.sizes)
+
+        def pause() -> None:
+            if self._greedy_seconds < _GREEDY_SHARE * min(time.monotonic() - began - 0.3, 120):
+                self._greedy(self._rng.uniform(0.02, 0.5), budget)
+
+        doubts: set[Doubt] = set()
+        for lenient in (False, True):
+            search = SubsetSearch(oracle, enough, lenient, budget)
+            for order, points in search.sequences(self._window, pause):
+                if points:
+                    self._accept(points, order, budget)
+                if len(order) > len(self.best):
+                    doubts.add(Doubt.TIE)
+                    unsure = max(unsure, len(order) * lenient)
+            doubts |= search.doubts
+            if not doubts:
+                break
+        if self._question.complete:
+            source = "convex-relaxation" if oracle.relaxed else "search"
+            self.cap(max(floor, len(self.best), unsure), source, exact=False)
+        if self.upper > max(floor, len(self.best)):
+            reasons = [stop for doubt, stop in _REASONS.items() if doubt in doubts]
+            raise GaveUp(reasons[0] if self._question.complete else Stop.SIZE_LIMIT)
+
+    def rest(self, for_good: bool) -> None:
+        if for_good:
+            for name in ("_oracle", "_window", "_question"):
+                vars(self).pop(name, None)
+
+    def _greedy(self, noise: float, budget: Budget) -> None:
+        """Take each distribution that is still independent, smallest first, at one scale."""
+        started, window, sizes = time.monotonic(), self._window, self._oracle.sizes
+        scale = window.low
+        if noise and self._rng.random() < 0.6:
+            scale *= (window.high / window.low) ** self._rng.random()
+        point = window.part(scale, scale)
+        order: list[int] = []
+        points = []
+        try:
+            for column in np.argsort(sizes * self._rng.lognormal(0, noise, len(sizes))).tolist():
+                verdict = self._oracle.ask(order, column, point, budget)
+                if isinstance(verdict, np.ndarray):
+                    order.append(column)
+                    points.append(verdict)
+        finally:
+            if len(order) > len(self.best):
+                self._accept(points, order, budget)
+            self._greedy_seconds += time.monotonic() - started
+
+    def _accept(self, points: list[Floats], order: Sequence[int], budget: Budget) -> None:
+        if self._method == "milp":
+            self._pool = [*points, *self._pool][: max(_MILP_POOL, len(points))]
+            self._pool_columns = list(dict.fromkeys([*order, *self._pool_columns]))
+            with (part := budget.part(_MILP_SECONDS)).guard():
+                self._improve_by_milp(len(order), part)
+        if len(order) > len(self.best):
+            self._offer(self._oracle.chain(points, order))
+
+    def _improve_by_milp(self, length: int, budget: Budget) -> None:
+        """The pool's witnesses may combine into a longer sequence than any that they came from."""
+        from beopt._dimension.milp import MilpSearcher
+
+        members, values = self._oracle.exact_rows(self._pool, self._pool_columns)
+        ranked = RankedTable(tables.from_fractions(values), self.eps)
+        searcher = MilpSearcher(ranked, budget)
+        try:
+            for target in range(length, min(self.upper, ranked.deadline_bound()) + 1):
+                if not (chain := searcher.find(target, lambda: False)):
+                    return
+                witnesses = tuple(members[row] for row in chain.witnesses)
+                columns = tuple(self._pool_columns[j] for j in chain.distributions)
+                self._offer(replace(chain, witnesses=witnesses, distributions=columns))
+        except GaveUp:
+            return  # the pool only serves the lower bound
+
+    def _offer(self, chain: Chain | None) -> None:
+        if chain:
+            named = tuple(self._question.distributions[j] for j in chain.distributions)
+            self.offer(replace(chain, distributions=named))

@@ -1,0 +1,43 @@
+"""Independent sequences, checked in rationals. Every lower bound passes through here."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any
+
+from beopt._problem.numbers import ZERO
+
+
+@dataclass(frozen=True)
+class Chain:
+    """A valid sequence. values[i][j] is the mean of witness i under distribution j."""
+
+    witnesses: tuple[Any, ...]
+    distributions: tuple[Any, ...]
+    values: tuple[tuple[Fraction, ...], ...]
+    scale_squared: Fraction
+
+    def __len__(self) -> int:
+        return len(self.witnesses)
+
+
+def empty_chain(eps: Fraction) -> Chain:
+    return Chain((), (), (), eps**2)
+
+
+def prefix_load(row: Sequence[Fraction], length: int) -> Fraction:
+    return sum((x * x for x in row[:length] if x is not ZERO), ZERO)
+
+
+def checked_chain(
+    witnesses: Iterable[Any],
+    distributions: Iterable[Any],
+    values: Iterable[Iterable[Fraction]],
+    eps: Fraction,
+) -> Chain | None:
+    """The chain, if max(ε², every prefix sum) < min_i values[i][i]², and otherwise None."""
+    rows = tuple(map(tuple, values))
+    scale = max([eps**2, *(prefix_load(row, i) for i, row in enumerate(rows))])
+    if any(row[i] ** 2 <= scale for i, row in enumerate(rows)):
+        return None
+    return Chain(tuple(witnesses), tuple(distributions), rows, scale)

@@ -1,0 +1,1 @@
+"""The GOLF and OLIVE loops, and the sampler through which they see the MDP."""

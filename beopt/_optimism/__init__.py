@@ -1,0 +1,1 @@
+"""The optimistic steps of GOLF and OLIVE. They see data, never the MDP."""

@@ -1,0 +1,1 @@
+"""Rational numbers, MDPs and function classes. Nothing here imports a solver."""

@@ -1,0 +1,96 @@
+"""The greedy family: the laws that the greedy policies of a class induce at each step."""
+
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from beopt._problem.budget import Budget
+from beopt._problem.dynamics import Law
+from beopt._problem.listed import FiniteClass
+from beopt._problem.mdp import MDP
+from beopt._problem.patterns import greedy_patterns
+from beopt._problem.problem import FunctionClass
+
+Path = tuple[Any, ...]  # the layers of steps 0..h whose greedy policy induces a law
+
+
+@dataclass(frozen=True)
+class Laws:
+    laws: list[Law]
+    paths: list[Path]
+    complete: bool
+
+
+class GreedyLaws:
+    """Distinct laws by step, found on demand. Beyond `most` of them a step is incomplete."""
+
+    def __init__(self, mdp: MDP, functions: FunctionClass, most: int) -> None:
+        self._mdp, self._functions = mdp, functions
+        # A member of a finite class cannot change its layers, so equal prefixes do not merge.
+        self._whole_members = isinstance(functions, FiniteClass)
+        if isinstance(functions, FiniteClass):
+            most = functions.size
+        self._most = most
+        starts = [(i,) for i in range(most)] if self._whole_members else [()]
+        self._states = [Laws([mdp._start] * len(starts), list(starts), True)]
+        self._pairs: list[Laws] = []
+
+    def at(self, h: int, kind: str, budget: Budget) -> Laws:
+        """Laws on pairs for the Q-type, and on states for the V-type."""
+        while len(self._pairs) < h + (kind == "q") or len(self._states) <= h:
+            if len(self._pairs) < len(self._states):
+                self._pairs.append(self._act(len(self._pairs), budget))
+            else:
+                self._states.append(self._advance(len(self._pairs) - 1, budget))
+        return _distinct((self._pairs if kind == "q" else self._states)[h])
+
+    def _advance(self, h: int, budget: Budget) -> Laws:
+        pairs, laws = self._pairs[h], []
+        for law in pairs.laws:
+            budget.check()
+            laws.append(self._mdp._steps[h].advance(law))
+        following = Laws(laws, pairs.paths, pairs.complete)
+        return following if self._whole_members else _distinct(following)
+
+    def _act(self, h: int, budget: Budget) -> Laws:
+        states = self._states[h]
+        turns = deque(self._branches(h, *known, budget) for known in zip(states.laws, states.paths))
+        laws, paths = [], []
+        while turns:  # in turn, so that a truncated family is still varied
+            budget.check()
+            branches = turns.popleft()
+            for law, path in branches:
+                if len(laws) == self._most:
+                    return Laws(laws, paths, False)
+                laws.append(law)
+                paths.append(path)
+                turns.append(branches)
+                break
+        return Laws(laws, paths, states.complete)
+
+    def _branches(self, h: int, law: Law, path: Path, budget: Budget) -> Iterator[tuple[Law, Path]]:
+        functions, count = self._functions, self._mdp.shape[2]
+        if isinstance(functions, FiniteClass):
+            actions = functions._policies[h][path[0]].tolist()
+            yield {s * count + actions[s]: mass for s, mass in law.items()}, path
+            return
+        for pattern, layer in greedy_patterns(functions, h, list(law), budget):
+            yield {s * count + a: law[s] for s, a in zip(law, pattern)}, (*path, layer)
+
+
+def _distinct(found: Laws) -> Laws:
+    first: dict[tuple[Any, ...], int] = {}
+    for position, law in enumerate(found.laws):
+        first.setdefault(tuple((p, m.numerator, m.denominator) for p, m in law.items()), position)
+    kept = first.values()
+    return Laws([found.laws[i] for i in kept], [found.paths[i] for i in kept], found.complete)
+
+
+def reachable_states(mdp: MDP) -> list[list[int]]:
+    """The states that some policy can occupy, at each step 0..H."""
+    reached, actions = [list(mdp._start)], mdp.shape[2]
+    for step in mdp._steps:
+        rows = (row for s in reached[-1] for row in step.rows[s * actions : (s + 1) * actions])
+        reached.append(sorted({outcome[0] for row in rows for outcome in row}))
+    return reached

@@ -1,0 +1,187 @@
+"""Listed classes: a finite list of functions, or a product of lists of layers.
+
+Both are chains. Step h has a list of layers, and a link (i, j) says that layer i of step h may be
+followed by layer j of step h + 1. Step H has the single layer 0.
+"""
+
+import math
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from beopt._errors import InputError, brief
+from beopt._problem import arrays, limits
+from beopt._problem.arrays import Exact, Floats, Indices
+from beopt._problem.mdp import MDP, checked_names
+
+
+class ListedClass:
+    """What `FiniteClass` and `ProductClass` share."""
+
+    kind: str
+    shape: tuple[int, int, int]
+    layers: tuple[Exact, ...]
+
+    def _links(self, h: int) -> tuple[Indices, Indices]:
+        raise NotImplementedError
+
+    def _member(self, path: Sequence[int]) -> Any:
+        """The public name of the function with these layers."""
+        raise NotImplementedError
+
+    def _label(self, h: int, layer: int) -> str:
+        raise NotImplementedError
+
+    @property
+    def size(self) -> int:
+        """The number of members."""
+        raise NotImplementedError
+
+    @cached_property
+    def _policies(self) -> list[Indices]:
+        return [layers.argmax(axis=2) for layers in self.layers]
+
+    @cached_property
+    def _values(self) -> list[Exact]:
+        """V of every layer, for steps 0..H."""
+        values = [
+            np.take_along_axis(layers, actions[..., None], axis=2)[..., 0]
+            for layers, actions in zip(self.layers, self._policies)
+        ]
+        return [*values, arrays.zeros((1, self.shape[1]))]
+
+    @cached_property
+    def _float_layers(self) -> list[Floats]:
+        return [arrays.floats(layers).reshape(len(layers), -1) for layers in self.layers]
+
+    @cached_property
+    def _float_values(self) -> list[Floats]:
+        return [arrays.floats(values) for values in self._values]
+
+    @cached_property
+    def _distinct_counts(self) -> list[int]:
+        """|F_h| for each step."""
+        return [len({tuple(layer.flat) for layer in layers}) for layers in self.layers]
+
+    def _function(self, path: Sequence[int]) -> Exact:
+        return np.stack([layers[i] for layers, i in zip(self.layers, path)])
+
+    def _value_range(self, h: int) -> tuple[Floats, Floats]:
+        return self._float_values[h].min(axis=0), self._float_values[h].max(axis=0)
+
+    def _layer_range(self, h: int) -> tuple[Floats, Floats]:
+        return self._float_layers[h].min(axis=0), self._float_layers[h].max(axis=0)
+
+    def log_covering_number(self, radius: Any) -> float:
+        """ln of the number of members, which bounds the covering number at any radius."""
+        return math.log(self.size)
+
+    def __eq__(self, other: object) -> bool:
+        return (
+            isinstance(other, type(self))
+            and self.shape == other.shape
+            and getattr(self, "names", None) == getattr(other, "names", None)
+            and all(map(np.array_equal, self.layers, other.layers))
+        )
+
+    def __hash__(self) -> int:
+        return hash(self.shape)
+
+
+class FiniteClass(ListedClass):
+    """A list of whole functions. `q` has shape (n, H, S, A)."""
+
+    kind = "finite"
+
+    def __init__(self, q: Any, *, names: Sequence[str] | None = None) -> None:
+        self.q = arrays.rational_array(q, "q")
+        if not self.q.size:
+            raise InputError("q: the class is empty")
+        arrays.require_axes(self.q, "q", "n, H, S, A")
+        self.shape = (self.q.shape[1], self.q.shape[2], self.q.shape[3])
+        limits.check_shape(*self.shape)
+        self.layers = tuple(self.q.swapaxes(0, 1))
+        self.names = checked_names(names, len(self.q), "names")
+
+    @classmethod
+    def from_mdps(cls, mdps: Iterable[MDP], *, names: Sequence[str] | None = None) -> "FiniteClass":
+        """The exact Q* of each candidate model."""
+        candidates = list(mdps)
+        if not candidates:
+            raise InputError("mdps: the class is empty")
+        for position, mdp in enumerate(candidates):
+            if not isinstance(mdp, MDP):
+                raise InputError(f"mdps[{position}]: expected an MDP, got {brief(mdp)}")
+            if mdp.shape != candidates[0].shape:
+                raise InputError(
+                    f"mdps[{position}] has shape {mdp.shape}, but mdps[0] has {candidates[0].shape}"
+                )
+        return cls(np.stack([mdp.optimal_q for mdp in candidates]), names=names)
+
+    @property
+    def size(self) -> int:
+        return len(self.q)
+
+    def __len__(self) -> int:
+        return len(self.q)
+
+    def _links(self, h: int) -> tuple[Indices, Indices]:
+        members = np.arange(len(self.q))
+        return members, members * (h + 1 < self.shape[0])
+
+    def _member(self, path: Sequence[int]) -> int:
+        return int(path[0])
+
+    def _label(self, h: int, layer: int) -> str:
+        return self.names[layer] if self.names else f"f{layer}"
+
+    def __repr__(self) -> str:
+        return f"FiniteClass({self.size} functions, shape={self.shape})"
+
+
+class ProductClass(ListedClass):
+    """F_0 × … × F_{H−1}, never expanded. `layers` is H arrays of shape (n_h, S, A)."""
+
+    kind = "product"
+
+    def __init__(self, layers: Iterable[Any]) -> None:
+        if not np.iterable(layers):
+            raise InputError(f"layers: expected one array for each step, got {brief(layers)}")
+        self.layers = tuple(
+            arrays.rational_array(step, f"layers[{h}]") for h, step in enumerate(layers)
+        )
+        if not self.layers:
+            raise InputError("layers: the class is empty")
+        for h, step in enumerate(self.layers):
+            if not step.size:
+                raise InputError(f"layers[{h}] has no layer, so the class is empty")
+            arrays.require_axes(step, f"layers[{h}]", "n, S, A")
+            if step.shape[1:] != self.layers[0].shape[1:]:
+                raise InputError(
+                    f"layers[{h}] has (S, A) = {step.shape[1:]}, "
+                    f"but layers[0] has {self.layers[0].shape[1:]}"
+                )
+        self.shape = (len(self.layers), self.layers[0].shape[1], self.layers[0].shape[2])
+        limits.check_shape(*self.shape)
+        counts = [len(step) for step in self.layers]
+        for h, (here, following) in enumerate(zip(counts, counts[1:])):
+            limits.at_most(here * following, limits.ENTRIES, f"layers[{h}] × layers[{h + 1}]")
+
+    @property
+    def size(self) -> int:
+        return math.prod(len(step) for step in self.layers)
+
+    def _links(self, h: int) -> tuple[Indices, Indices]:
+        following = len(self.layers[h + 1]) if h + 1 < self.shape[0] else 1
+        return np.divmod(np.arange(len(self.layers[h]) * following), following)
+
+    def _member(self, path: Sequence[int]) -> tuple[int, ...]:
+        return tuple(map(int, path))
+
+    def _label(self, h: int, layer: int) -> str:
+        return f"F{h}[{layer}]"
+
+    def __repr__(self) -> str:
+        return f"ProductClass(layers={[len(step) for step in self.layers]}, shape={self.shape})"

@@ -1,0 +1,249 @@
+"""The episodic MDP, in rational numbers.
+
+Steps are h = 0..H−1. A function is f = (f_0..f_{H−1}) with f_H = 0, V_h(s) = max_a f_h(s, a), and
+(T_h f_{h+1})(s, a) = r_h(s, a) + E V_{h+1}(s′). Greedy policies take the lowest action on a tie.
+"""
+
+from collections.abc import Mapping, Sequence
+from fractions import Fraction
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from beopt._errors import InputError, brief, suggestion
+from beopt._problem import arrays, limits
+from beopt._problem.arrays import Exact, Indices
+from beopt._problem.dynamics import Dynamics, Law, probability_row
+from beopt._problem.environments import arrays_from_quantecon, dynamics_from_gymnasium
+from beopt._problem.layouts import dynamics_from_arrays
+from beopt._problem.numbers import ONE, ZERO, index, rational, whole
+
+Names = tuple[str, ...] | None
+
+
+class MDP:
+    """An episodic MDP with finitely many states and actions.
+
+    `transitions` is (H, S, A, S), or (S, A, S) with `horizon`. `rewards` drops the last axis, or
+    keeps it when the reward depends on the next state. `start` is a state or a distribution.
+    `layout` names another axis order: "pymdptoolbox" (A, S, S), "quantecon" or "rlberry".
+
+    >>> mdp = MDP([[["1/2", "1/2"]], [[0, 1]]], [[0], [1]], horizon=3)
+    >>> mdp.shape, mdp.optimal_value
+    ((3, 2, 1), Fraction(5, 4))
+    """
+
+    def __init__(
+        self,
+        transitions: Any,
+        rewards: Any,
+        horizon: int | None = None,
+        start: Any = 0,
+        *,
+        layout: str = "SAS",
+        state_names: Sequence[str] | None = None,
+        action_names: Sequence[str] | None = None,
+    ) -> None:
+        steps, actions = dynamics_from_arrays(transitions, rewards, horizon, layout)
+        self._assemble(steps, actions, start, state_names, action_names)
+
+    def _assemble(
+        self, steps: Sequence[Dynamics], actions: int, start: Any, states: Any, action_names: Any
+    ) -> None:
+        self._steps = tuple(steps)
+        self.shape = (len(steps), steps[0].states, actions)
+        self.state_names = checked_names(states, self.shape[1], "state_names")
+        self.action_names = checked_names(action_names, actions, "action_names")
+        self._start = start_law(start, self.shape[1], self.state_names)
+
+    @classmethod
+    def from_gymnasium(
+        cls,
+        env: Any,
+        horizon: int,
+        *,
+        state_names: Sequence[str] | None = None,
+        action_names: Sequence[str] | None = None,
+    ) -> "MDP":
+        """The MDP of a tabular Gymnasium environment, or of its id.
+
+        A zero-reward sink is added unless the terminal states already absorb with zero reward.
+        """
+        horizon = whole(horizon, "horizon")
+        dynamics, actions, start = dynamics_from_gymnasium(env)
+        limits.check_shape(horizon, dynamics.states, actions)
+        return assemble([dynamics] * horizon, actions, start, state_names, action_names)
+
+    @classmethod
+    def from_quantecon(cls, model: Any, horizon: int, start: Any = 0) -> "MDP":
+        """The undiscounted MDP of a QuantEcon `DiscreteDP`, in either of its forms."""
+        return cls(*arrays_from_quantecon(model), horizon, start, layout="quantecon")
+
+    @property
+    def start(self) -> Exact:
+        """The start distribution, (S,)."""
+        return dense_law(self._start, self.shape[1])
+
+    @property
+    def transitions(self) -> Exact:
+        """The dense transition probabilities, (H, S, A, S)."""
+        shape = (*self.shape, self.shape[1])
+        if len(set(self._steps)) == 1:
+            return np.broadcast_to(self._steps[0].matrix().reshape(shape[1:]), shape)
+        return np.stack([step.matrix() for step in self._steps]).reshape(shape)
+
+    @property
+    def rewards(self) -> Exact:
+        """The mean rewards, (H, S, A)."""
+        return np.stack([step.mean_reward for step in self._steps]).reshape(self.shape)
+
+    @cached_property
+    def optimal_q(self) -> Exact:
+        """Q*, (H, S, A)."""
+        q = arrays.zeros(self.shape)
+        values = arrays.zeros(self.shape[1])
+        for h in reversed(range(self.shape[0])):
+            q[h] = self._steps[h].backup(values).reshape(self.shape[1:])
+            values = q[h].max(axis=1)
+        return arrays.frozen(q)
+
+    @property
+    def optimal_policy(self) -> Indices:
+        return self.optimal_q.argmax(axis=2)
+
+    @cached_property
+    def optimal_value(self) -> Fraction:
+        """V* at the start."""
+        return expectation(self._start, self.optimal_q[0].max(axis=1))
+
+    def policy_value(self, policy: Any) -> Fraction:
+        """The expected return of `policy`, an (H, S) array of action indices."""
+        actions = checked_policy(policy, self.shape)
+        _, states, count = self.shape
+        values = arrays.zeros(states)
+        for step, chosen in zip(reversed(self._steps), actions[::-1]):
+            values = step.backup(values, np.arange(states) * count + chosen)
+        return expectation(self._start, values)
+
+    def occupancy(self, policy: Any) -> Exact:
+        """The law of (s_h, a_h) under `policy` at every step, (H, S, A)."""
+        laws = pair_laws(self, checked_policy(policy, self.shape))
+        pairs = self.shape[1] * self.shape[2]
+        return np.stack([dense_law(law, pairs) for law in laws]).reshape(self.shape)
+
+    def residuals(self, q: Any) -> Exact:
+        """The Bellman residual f_h − T_h f_{h+1} of the function `q`, (H, S, A)."""
+        f = checked_function(q, self.shape)
+        following = [*f[1:].max(axis=2), arrays.zeros(self.shape[1])]
+        targets = [step.backup(values) for step, values in zip(self._steps, following)]
+        return f - np.stack(targets).reshape(self.shape)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, MDP) and self._identity() == other._identity()
+
+    def __hash__(self) -> int:
+        return hash(self.shape)
+
+    def _identity(self) -> tuple[Any, ...]:
+        rows = [step.rows for step in self._steps]
+        return self.shape, self._start, self.state_names, self.action_names, rows
+
+    def __repr__(self) -> str:
+        return "MDP(horizon={}, states={}, actions={})".format(*self.shape)
+
+
+def assemble(
+    steps: Sequence[Dynamics], actions: int, start: Any, state_names: Any, action_names: Any
+) -> MDP:
+    mdp = MDP.__new__(MDP)
+    mdp._assemble(steps, actions, start, state_names, action_names)
+    return mdp
+
+
+def greedy_policy(q: Any) -> Indices:
+    """The greedy actions of an (H, S, A) function, with exact ties going to the lowest action."""
+    values = arrays.rational_array(q, "q")
+    arrays.require_axes(values, "q", "H, S, A")
+    return values.argmax(axis=2)
+
+
+def checked_names(names: Any, count: int, where: str) -> Names:
+    if names is None:
+        return None
+    if isinstance(names, str) or not np.iterable(names):
+        raise InputError(f"{where}: expected a list of names, got {brief(names)}")
+    listed = tuple(map(str, names))
+    if len(listed) != count:
+        raise InputError(f"{where}: expected {count} names, got {len(listed)}")
+    seen = set()
+    for name in listed:
+        if name in seen:
+            raise InputError(f"{where}: {brief(name)} occurs twice")
+        seen.add(name)
+    return listed
+
+
+def start_law(start: Any, states: int, names: Names = None) -> Law:
+    def state(key: Any) -> int:
+        if isinstance(key, str) and names:
+            if key not in names:
+                raise InputError(f"start: unknown state {brief(key)}; {suggestion(key, names)}")
+            return names.index(key)
+        return index(key, states, "start")
+
+    if isinstance(start, Mapping):
+        masses = [(state(key), rational(p, f"start[{key}]")) for key, p in start.items()]
+    elif isinstance(start, str) or not np.iterable(start):
+        masses = [(state(start[()] if isinstance(start, np.ndarray) else start), ONE)]
+    else:
+        listed = arrays.rational_array(start, "start")
+        if listed.shape != (states,):
+            raise InputError(f"start must be a state or have shape ({states},), got {listed.shape}")
+        masses = list(enumerate(listed))
+    return {s: p for s, p, _ in probability_row(((s, p, ZERO) for s, p in masses), "start")}
+
+
+def checked_policy(policy: Any, shape: tuple[int, int, int], least: int = 0) -> Indices:
+    actions = arrays.raw_array(policy, "policy")
+    if actions.shape != shape[:2]:
+        raise InputError(f"policy must have shape (H, S) = {shape[:2]}, got {actions.shape}")
+    if actions.dtype.kind not in "iu" or actions.min() < least or actions.max() >= shape[2]:
+        for position, action in np.ndenumerate(actions):
+            where = arrays.place("policy", position)
+            index(max(0, whole(action, where, least)), shape[2], where)
+    return actions.astype(np.int64)
+
+
+def checked_function(q: Any, shape: tuple[int, int, int]) -> Exact:
+    f = arrays.rational_array(q, "q")
+    if f.shape != shape:
+        raise InputError(f"q must have shape (H, S, A) = {shape}, got {f.shape}")
+    return f
+
+
+def expectation(law: Law, values: Any) -> Fraction:
+    return sum((mass * values[point] for point, mass in law.items()), ZERO)
+
+
+def dense_law(law: Law, size: int) -> Exact:
+    dense = arrays.zeros(size)
+    dense[list(law)] = list(law.values())
+    return dense
+
+
+def pair_laws(mdp: MDP, policy: Indices) -> list[Law]:
+    laws, states = [], mdp._start
+    for step, actions in zip(mdp._steps, policy.tolist()):
+        laws.append({s * mdp.shape[2] + actions[s]: mass for s, mass in states.items()})
+        states = step.advance(laws[-1])
+    return laws
+
+
+def state_label(mdp: MDP | None, s: int) -> str:
+    return mdp.state_names[s] if mdp and mdp.state_names else f"s{s}"
+
+
+def pair_label(mdp: MDP | None, s: int, a: int) -> str:
+    action = mdp.action_names[a] if mdp and mdp.action_names else f"a{a}"
+    return f"({state_label(mdp, s)}, {action})"

@@ -1,0 +1,172 @@
+"""Single numbers as rationals.
+
+Integers, fractions, decimals and strings are exact. A float very near a simple fraction is that
+fraction, and any other float is the decimal that it prints as.
+"""
+
+import math
+import numbers
+import re
+from decimal import Decimal
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from beopt._errors import InputError, brief
+from beopt._problem import limits
+
+ZERO = Fraction(0)
+ONE = Fraction(1)
+
+_DECIMAL = re.compile(r"[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE]([+-]?\d+))?", re.ASCII)
+_FRACTION = re.compile(r"([+-]?\d+)\s*/\s*(\d+)", re.ASCII)
+_SIGNS = str.maketrans({"−": "-", "–": "-", "‐": "-", "‑": "-", "⁄": "/"})
+
+
+def snapping_rule(dtype: Any) -> tuple[float, int]:
+    """How near, relatively, a float must be to a fraction, and the bound on its two terms."""
+    return (2.0**-23, 1_000) if np.dtype(dtype).itemsize <= 4 else (1e-13, 100_000)
+
+
+def rational(value: Any, where: str = "value") -> Fraction:
+    """The exact number that `value` stands for.
+
+    >>> rational(0.1 + 0.2), rational("1/3"), rational(0.123456789)
+    (Fraction(3, 10), Fraction(1, 3), Fraction(123456789, 1000000000))
+    """
+    if type(value) is Fraction:
+        exact = value
+    elif isinstance(value, float | np.floating):
+        exact = _from_float(value, where)
+    elif isinstance(value, int | np.integer | np.bool_):
+        exact = Fraction(int(value))
+    elif isinstance(value, str | Decimal):
+        exact = _from_text(str(value), where)
+    elif isinstance(value, numbers.Rational):
+        exact = Fraction(int(value.numerator), int(value.denominator))
+    elif isinstance(value, np.ndarray) and value.ndim == 0:
+        return rational(value[()], where)
+    else:
+        raise InputError(f"{where}: expected a number, got {brief(value)}")
+    if exact.numerator.bit_length() > 990 and abs(exact) > limits.MAGNITUDE:
+        raise InputError(f"{where}: the number's size is above the limit of 1e300")
+    return exact
+
+
+def _from_float(value: Any, where: str) -> Fraction:
+    double = float(value)
+    if not math.isfinite(double):
+        raise InputError(f"{where}: {'NaN' if math.isnan(double) else double} is not a finite number")
+    tolerance, bound = snapping_rule(value.dtype if isinstance(value, np.floating) else float)
+    size = abs(double)
+    if 0.5 / bound < size < bound:
+        near = Fraction(size).limit_denominator(min(bound - 1, int((bound - 0.5) / size) or 1))
+        if near.numerator < bound and abs(float(near) - size) <= tolerance * size:
+            return near if double > 0 else -near
+    return Fraction(Decimal(str(value)))
+
+
+def plain_signs(text: str) -> str:
+    return text.translate(_SIGNS)
+
+
+def _from_text(text: str, where: str) -> Fraction:
+    limits.at_most(len(text), limits.NUMBER_LENGTH, f"{where}: the number's length")
+    text = plain_signs(text).strip()
+    if match := _FRACTION.fullmatch(text):
+        if not int(match[2]):
+            raise InputError(f"{where}: {brief(text)} divides by zero")
+        return Fraction(int(match[1]), int(match[2]))
+    if match := _DECIMAL.fullmatch(text):
+        limits.at_most(abs(int(match[1] or 0)), limits.EXPONENT, f"{where}: the exponent's size")
+        return Fraction(Decimal(text))
+    raise InputError(f"{where}: {brief(text)} is not a finite number")
+
+
+def written_number(text: str) -> float | str:
+    """A decimal from a file: the float that prints this way, or else the text, which is exact.
+
+    Programs save 0.13 as 1.300000000000000044e-01, and that must not break a tie.
+    """
+    if len(text) > 40 or not _DECIMAL.fullmatch(text):
+        return text
+    value = float(text)
+    if not 1e-300 < abs(value) < 1e300:
+        return text
+    if len(text) <= 15 or repr(value) == text:
+        return value
+    if text.lstrip("+-").isdigit():
+        return text
+    digits = Decimal(text).as_tuple().digits
+    return value if Decimal(f"{value:.{len(digits) - 1}e}") == Decimal(text) else text
+
+
+def positive(value: Any, where: str) -> Fraction:
+    exact = rational(value, where)
+    if exact <= 0:
+        raise InputError(f"{where} must be positive, got {show(exact)}")
+    if exact * limits.MAGNITUDE < 1:
+        raise InputError(f"{where} is below the limit of 1e-300")
+    return exact
+
+
+def non_negative(value: Any, where: str) -> Fraction:
+    exact = rational(value, where)
+    if exact < 0:
+        raise InputError(f"{where} must not be negative, got {show(exact)}")
+    return exact
+
+
+def bounded(value: Any, where: str) -> Fraction:
+    """A reward or a function value."""
+    exact = rational(value, where)
+    if exact.numerator.bit_length() > 330 and abs(exact) > limits.MODEL_MAGNITUDE:
+        raise InputError(f"{where}: the number's size is above the limit of 1e100")
+    return exact
+
+
+def failure_probability(value: Any) -> float:
+    delta = positive(value, "delta")
+    if delta >= 1:
+        raise InputError(f"delta must be below 1, got {show(delta)}")
+    return float(delta)
+
+
+def whole(value: Any, where: str, least: int = 1) -> int:
+    integral = isinstance(value, int | np.integer) and not isinstance(value, bool)
+    if not (integral or (isinstance(value, float | np.floating) and float(value).is_integer())):
+        raise InputError(f"{where} must be an integer, got {brief(value)}")
+    if value < least:
+        raise InputError(f"{where} must be at least {least}, got {brief(int(value))}")
+    return int(value)
+
+
+def index(value: Any, size: int, where: str) -> int:
+    position = whole(value, where, least=0)
+    if position >= size:
+        raise InputError(f"{where} is {brief(position)}, out of range 0..{size - 1}")
+    return position
+
+
+def sqrt_above(square: Fraction) -> Fraction:
+    """The square root if it is rational, and otherwise a rational just above it."""
+    scale = square.denominator << 64
+    target = square.numerator * square.denominator << 128
+    root = math.isqrt(target)
+    return Fraction(root + (root * root < target), scale)
+
+
+def float_above(value: Fraction) -> float:
+    nearest = float(value)
+    return nearest if nearest >= value else math.nextafter(nearest, math.inf)
+
+
+def show(value: Fraction | float | int) -> str:
+    """A number for people: exact while that is short, and marked as rounded otherwise."""
+    if isinstance(value, float):
+        return f"{value:.6g}"
+    exact = Fraction(value)
+    if exact.numerator.bit_length() + exact.denominator.bit_length() <= 50:
+        return str(exact)
+    return f"≈{Decimal(exact.numerator) / exact.denominator:.6g}"

@@ -1,0 +1,66 @@
+"""Bellman residuals of whole classes, and the ranges that bounds are stated in."""
+
+import numpy as np
+
+from beopt._problem import table
+from beopt._problem.arrays import Exact, Floats
+from beopt._problem.budget import Budget
+from beopt._problem.continuous import ContinuousClass
+from beopt._problem.listed import ListedClass
+from beopt._problem.mdp import MDP
+from beopt._problem.problem import FunctionClass
+from beopt._problem.table import Table
+
+
+def backups(mdp: MDP, functions: ListedClass, h: int, budget: Budget) -> Exact:
+    """T_h of every layer of step h + 1, (n, S·A)."""
+    rows = []
+    for values in functions._values[h + 1]:
+        budget.check()
+        rows.append(mdp._steps[h].backup(values))
+    return np.stack(rows)
+
+
+def residual_table(
+    mdp: MDP, functions: ListedClass, h: int, kind: str, budget: Budget, rows: slice = slice(None)
+) -> Table:
+    """The residual of each link of step h: on pairs for the Q-type, on states for the V-type."""
+    layers = functions.layers[h].reshape(len(functions.layers[h]), -1)
+    both = table.from_fractions(np.vstack([layers, backups(mdp, functions, h, budget)]))
+    here, following = (side[rows] for side in functions._links(h))
+    residuals = table.row_differences(both, here, len(layers) + following)
+    if kind == "q":
+        return residuals
+    _, states, actions = mdp.shape
+    greedy_pairs = np.arange(states) * actions + functions._policies[h][here]
+    return table.select(residuals, np.arange(len(here))[:, None], greedy_pairs)
+
+
+def residual_range(mdp: MDP, functions: ContinuousClass, h: int) -> tuple[Exact, Exact]:
+    """Bounds on the residual at each pair. They are attained by a tabular class."""
+    low, high = functions._exact_range(h)
+    least, most = map(mdp._steps[h].backup, functions._exact_value_range(h + 1))
+    return low - most, high - least
+
+
+def residual_sizes(mdp: MDP, functions: FunctionClass, h: int) -> Floats:
+    """A bound on |residual| at each pair, rounded up."""
+    step = mdp._steps[h]
+    low, high = functions._layer_range(h)
+    least, most = (
+        np.add.reduceat(
+            step.float_probability * (step.float_reward + values[step.successor]), step.first[:-1]
+        )
+        for values in functions._value_range(h + 1)
+    )
+    rounding = 1e-12 * max(np.abs(x).max() for x in (low, high, step.float_reward, least, most))
+    return np.maximum(high - least, most - low) + rounding
+
+
+def target_range(mdp: MDP, functions: FunctionClass) -> float:
+    """ρ: the greatest length, over steps, of the range of the targets r + V(s′) that can occur."""
+    lengths = []
+    for h, step in enumerate(mdp._steps):
+        least, most = (step.float_reward + v[step.successor] for v in functions._value_range(h + 1))
+        lengths.append(most.max() - least.min())
+    return float(max(lengths))

@@ -1,0 +1,80 @@
+"""Kernels: plain Python functions over arrays, compiled by numba once that pays.
+
+A small question is answered by the interpreter before numba could even be imported. Compiling
+happens in a thread, so that a time limit and Ctrl-C hold on first use too.
+"""
+
+import threading
+import time
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from beopt._solvers import background
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+_INTERPRETED_SECONDS = 0.4  # about the cost of loading a cached kernel
+_unregistered: list[Callable[..., Any]] = []
+_lock = threading.Lock()
+
+
+def inlined(function: _Function) -> _Function:
+    """Mark a function that kernels call. It must not allocate."""
+    _unregistered.append(function)
+    return function
+
+
+class Kernel:
+    def __init__(self, function: Callable[..., int]) -> None:
+        self._function = function
+        self._compiled: Any = None
+        self._thread: threading.Thread | None = None
+        self._failure: BaseException | None = None
+        self._interpreted = 0.0
+
+    @property
+    def compiled(self) -> bool:
+        return self._compiled is not None
+
+    def ready(self, example: tuple[Any, ...], small: bool, wait: float = 0.05) -> bool:
+        """Whether to call the kernel now. If not, it is being compiled for such arguments."""
+        if self.compiled or (small and self._interpreted < _INTERPRETED_SECONDS):
+            return True
+        if self._thread is None:
+            self._thread = background.start(lambda: self._compile(example))
+        self._thread.join(wait)
+        if self._failure:
+            raise self._failure
+        return self.compiled
+
+    def __call__(self, *args: Any) -> int:
+        if self._compiled:
+            return self._compiled(*args)
+        started = time.monotonic()
+        status = self._function(*args)
+        self._interpreted += time.monotonic() - started
+        return status
+
+    def _compile(self, example: tuple[Any, ...]) -> None:
+        try:
+            with _lock:
+                self._compiled = _compile(self._function, example)
+        except BaseException as error:  # raised again in the thread that waits
+            self._failure = error
+
+
+def _compile(function: Callable[..., Any], example: tuple[Any, ...]) -> Any:
+    import numba
+    from numba.extending import register_jitable
+
+    import beopt._solvers.lanes_llvm  # noqa: F401
+
+    # Without the runtime there is no reference counting, which would dominate the inner loops.
+    options = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+    while _unregistered:
+        register_jitable(forceinline=True, **options)(_unregistered.pop())
+    signature = tuple(map(numba.typeof, example))
+    try:
+        return numba.njit(signature, cache=True, nogil=True, **options)(function)
+    except Exception:  # the cache is unwritable or damaged; any other fault happens again below
+        return numba.njit(signature, nogil=True, **options)(function)

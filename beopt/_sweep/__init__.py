@@ -1,0 +1,1 @@
+"""Grids of runs, on many cores or machines."""

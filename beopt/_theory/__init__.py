@@ -1,0 +1,1 @@
+"""Assumptions, Bellman rank, bounds and built-in instances."""
