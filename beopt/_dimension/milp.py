@@ -22,8 +22,19 @@ from beopt._problem.table import Table
 from beopt._solvers.highs import solve_milp
 
 MOST_VARIABLES = 200_000
-_BAND_RATIO = 3.0  # narrow bands keep the coefficients within one order of magnitude
-_QUICK = {"mip_heuristic_effort": 0.0, "mip_allow_restart": False}
+_BAND_RATIO = 1.1  # the relaxation tightens sharply as the range of ε′ narrows
+# Most of these models are infeasible, so heuristics, cuts and strong branching only cost time.
+_QUICK = {
+    "mip_heuristic_effort": 0.0,
+    "mip_heuristic_run_feasibility_jump": False,
+    "mip_heuristic_run_rins": False,
+    "mip_heuristic_run_rens": False,
+    "mip_heuristic_run_root_reduced_cost": False,
+    "mip_allow_restart": False,
+    "mip_allow_cut_separation_at_nodes": False,
+    "mip_pool_soft_limit": 1,
+    "mip_pscost_minreliable": 0,
+}
 
 
 def sequence_model(table: RankedTable, places: int, ranks: tuple[int, int], budget: Budget) -> Any:
@@ -57,6 +68,8 @@ def sequence_model(table: RankedTable, places: int, ranks: tuple[int, int], budg
     model.once = pyo.ConstraintList()
     for uses in (*witnesses.values(), *columns.values()):
         model.once.add(sum(pick[use] for use in uses) <= 1)
+    # Implied by the picks, but branching on a place's witness is far more decisive.
+    model.stands = pyo.Var(list(options), domain=pyo.Binary)
     model.order, model.loads, model.ties = (pyo.ConstraintList() for _ in range(3))
     for k in range(places):
         budget.check()
@@ -81,6 +94,7 @@ def sequence_model(table: RankedTable, places: int, ranks: tuple[int, int], budg
                 taken = sum(pick[k, g, j] for j in options[k, g])
                 model.order.add(sum(before[k, g, i] for i in earlier) == k * taken)
                 model.loads.add(own_load <= own_value)
+                model.order.add(model.stands[k,g]==taken)
             load, witnessed = load + own_load, witnessed + own_value
         model.loads.add(load <= scale)
         model.loads.add(scale <= witnessed + top * (1 - used[k]))
@@ -92,13 +106,15 @@ def _fitting_columns(
 ) -> dict[tuple[int, int, int], list[int]]:
     """For each possible pick, the columns that fit before it along with the cheapest others."""
     fits, size = {}, 0
+    usable, strongest = (rank >= first).any(axis=0), rank.argmax(axis=0)
     for g, j in np.argwhere(rank >= first).tolist():
         budget.check()
-        cheaper = np.flatnonzero(rank[g] < rank[g, j])
+        cheaper = np.flatnonzero(usable & (rank[g] < rank[g, j]))
         cheaper = cheaper[np.argsort(rank[g, cheaper])]
         least = np.concatenate([[0], np.cumsum(cost[g, cheaper])])
         room = cost[g, j] * (1 if exact else 1 + 1e-6)
-        for k in range(min(places, int((least < room).sum()))):
+        # The first place bears no load, so only a column's strongest witness is needed there.
+        for k in range(int(g != strongest[j]), min(places, int((least < room).sum()))):
             fits[k, g, j] = cheaper[least[k - 1] + cost[g, cheaper] < room].tolist() if k else []
             size += 1 + len(fits[k, g, j]) // 8
         if size > MOST_VARIABLES:
@@ -115,6 +131,10 @@ class MilpSearcher:
     def find(self, length: int, pause: Callable[[], bool]) -> Chain | None:
         table = self._table
         for ranks in table.bands(table.first, table.last, _BAND_RATIO):
+            if pause():
+                break
+            if table.deadline_bound(ranks) < length:
+                continue
             model = sequence_model(table, length, ranks, self._budget)
             if not any(k == length - 1 for k, _, _ in model.pick):
                 continue

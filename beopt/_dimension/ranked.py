@@ -61,17 +61,20 @@ class RankedTable:
         unit = self.sizes.floats[rank]
         return (np.minimum(self.sizes.floats[self.ranks], unit) / unit) ** 2
 
-    def deadline_bound(self) -> int:
+    def deadline_bound(self, ranks: tuple[int, int] | None = None) -> int:
         """A quick bound: the k last places need k rows that can stand so late."""
-        if not self.ranks.size:
+        first, last = ranks or (self.first, self.last)
+        usable = self.ranks >= first
+        if not usable.any():
             return 0
-        ordered = np.sort(self.ranks, axis=1)
+        kept = self.ranks[np.ix_(usable.any(axis=1), usable.any(axis=0))]
+        ordered = np.sort(np.minimum(kept, last), axis=1)
         sizes = self.sizes.floats[ordered]
         loads = np.cumsum((sizes / sizes[:, -1:]) ** 2, axis=1)
         deadlines = 1 + ((loads < 1 + 1e-6) & (ordered < ordered[:, -1:])).sum(axis=1)
         latest_first = np.sort(deadlines)[::-1]
         reach = np.minimum.accumulate(latest_first + np.arange(len(deadlines)))
-        return min(int((reach > np.arange(len(reach))).sum()), self.ranks.shape[1])
+        return min(int((reach > np.arange(len(reach))).sum()), kept.shape[1])
 
     def chain(self, rows: Sequence[int] | Indices, columns: Sequence[int] | Indices) -> Chain | None:
         """The sequence in the table's own indices, if it is valid in rationals."""

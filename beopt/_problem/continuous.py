@@ -13,7 +13,7 @@ import numpy as np
 
 from beopt._errors import InputError, brief
 from beopt._problem import arrays, limits
-from beopt._problem.arrays import Exact, Floats
+from beopt._problem.arrays import Exact, Floats, Indices
 from beopt._problem.mdp import MDP
 from beopt._problem.numbers import ZERO, positive, show, sqrt_above, whole
 
@@ -26,8 +26,12 @@ class ContinuousClass:
     kind: str
     shape: tuple[int, int, int]
 
-    def _features(self, h: int) -> Floats:
-        """The (S·A, d) design of step h."""
+    def _design_on(self, h: int, pairs: Indices) -> Floats:
+        """The features of distinct `pairs`, over only the parameters that they depend on."""
+        raise NotImplementedError
+
+    def _float_layer(self, h: int, pairs: Indices, theta: Floats) -> Floats:
+        """f_h for parameters of `_design_on(h, pairs)`. Any others are as high as they can be."""
         raise NotImplementedError
 
     def _box(self, h: int) -> tuple[Fraction, Fraction]:
@@ -84,6 +88,13 @@ class ContinuousClass:
         radius, norm = self._ball(h), float(np.linalg.norm(inside))
         return inside * (float(radius) / norm) if radius and norm > radius else inside
 
+    def _support(self, h: int, directions: Floats) -> Floats:
+        """The greatest w·θ_h for each w along the last axis."""
+        if radius := self._ball(h):
+            return float(radius) * np.linalg.norm(directions, axis=-1)
+        low, high = map(float, self._box(h))
+        return np.maximum(directions * low, directions * high).sum(axis=-1)
+
     def log_covering_number(self, radius: Any) -> float:
         """ln of the sup-norm covering number at `radius`, or of a bound on it."""
         raise NotImplementedError
@@ -125,8 +136,13 @@ class TabularClass(ContinuousClass):
         backward = np.array([extremes[step] for step in reversed(mdp._steps)], dtype=object)
         return cls(mdp.shape, *backward.cumsum(axis=0)[::-1].T)
 
-    def _features(self, h: int) -> Floats:
-        return np.eye(self._width(h))
+    def _design_on(self, h: int, pairs: Indices) -> Floats:
+        return np.eye(len(pairs))
+
+    def _float_layer(self, h: int, pairs: Indices, theta: Floats) -> Floats:
+        layer = np.full(self._width(h), float(self.high[h]))
+        layer[pairs] = theta
+        return layer
 
     def _box(self, h: int) -> tuple[Fraction, Fraction]:
         return self.low[h], self.high[h]
@@ -208,6 +224,12 @@ class LinearClass(ContinuousClass):
 
     def _features(self, h: int) -> Floats:
         return self._stored[0 if self._shared else h][0]
+
+    def _design_on(self, h: int, pairs: Indices) -> Floats:
+        return self._features(h)[pairs]
+
+    def _float_layer(self, h: int, pairs: Indices, theta: Floats) -> Floats:
+        return self._features(h) @ theta
 
     def _box(self, h: int) -> tuple[Fraction, Fraction]:
         return -self.radius[h], self.radius[h]

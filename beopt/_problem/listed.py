@@ -65,8 +65,16 @@ class ListedClass:
         """|F_h| for each step."""
         return [len({tuple(layer.flat) for layer in layers}) for layers in self.layers]
 
-    def _function(self, path: Sequence[int]) -> Exact:
+    def _function(self, member: Any) -> Exact:
+        path = np.broadcast_to(member, self.shape[0])
         return np.stack([layers[i] for layers, i in zip(self.layers, path)])
+
+    def _find(self, q: Exact) -> Any:
+        """The first member equal to `q`, or None."""
+        equal = [(layers == layer).all(axis=(1, 2)) for layers, layer in zip(self.layers, q)]
+        if isinstance(self, FiniteClass):
+            equal = [np.all(equal, axis=0)]
+        return self._member([row.argmax() for row in equal]) if all(map(np.any, equal)) else None
 
     def _value_range(self, h: int) -> tuple[Floats, Floats]:
         return self._float_values[h].min(axis=0), self._float_values[h].max(axis=0)

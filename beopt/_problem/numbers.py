@@ -60,10 +60,16 @@ def _from_float(value: Any, where: str) -> Fraction:
         raise InputError(f"{where}: {'NaN' if math.isnan(double) else double} is not a finite number")
     tolerance, bound = snapping_rule(value.dtype if isinstance(value, np.floating) else float)
     size = abs(double)
-    if 0.5 / bound < size < bound:
-        near = Fraction(size).limit_denominator(min(bound - 1, int((bound - 0.5) / size) or 1))
-        if near.numerator < bound and abs(float(near) - size) <= tolerance * size:
-            return near if double > 0 else -near
+    # A fraction that near is a convergent of the continued fraction.
+    rest, p, q, p_before, q_before = size, 1, 0, 0, 1
+    while rest < bound:
+        term = int(rest)
+        p, q, p_before, q_before = term * p + p_before, term * q + q_before, p, q
+        if p >= bound or q >= bound:
+            break
+        if abs(p / q - size) <= tolerance * size:
+            return Fraction(p if double > 0 else -p, q)
+        rest = 1 / (rest - term) if rest > term else bound
     return Fraction(Decimal(str(value)))
 
 
@@ -143,6 +149,8 @@ def whole(value: Any, where: str, least: int = 1) -> int:
 
 
 def index(value: Any, size: int, where: str) -> int:
+    if type(value) is int and 0 <= value < size:
+        return value
     position = whole(value, where, least=0)
     if position >= size:
         raise InputError(f"{where} is {brief(position)}, out of range 0..{size - 1}")

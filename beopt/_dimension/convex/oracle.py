@@ -55,11 +55,11 @@ class Oracle:
         self._witnesses, self._exact, self._eps = witnesses, lifted, eps
         self._lifted = arrays.floats(lifted)
         self.symmetric = witnesses.symmetric
-        self._more = witnesses.pieces(Budget())
+        self._more = witnesses.pieces(budget)
         self._pieces: list[Piece] = []
         self._complete = False
         self._hull = witnesses.hull()
-        self.find_pieces(8, budget)
+        self.find_pieces(8)
         piece = self._hull or self._pieces[0]
         extent = np.abs(piece.float_expand) @ np.append(np.abs(piece.box).max(axis=0), 1)
         self.sizes: Floats = np.abs(self._lifted) @ extent  # bounds on |mean|, by column
@@ -72,10 +72,8 @@ class Oracle:
         self._pool_means = np.zeros((len(lifted), room))
         self._found = 0
 
-    def find_pieces(self, count: int, budget: Budget) -> None:
-        while not self._complete and len(self._pieces) < min(count, _MOST_PIECES):
-            if self._pieces:
-                budget.check()
+    def find_pieces(self, count: int = _MOST_PIECES) -> None:
+        while not self._complete and len(self._pieces) < count:
             found = list(itertools.islice(self._more, 1))
             self._pieces += found
             self._complete = not found

@@ -66,7 +66,7 @@ class ConvexStage(Stage):
 
     def advance(self, floor: int, budget: Budget) -> None:
         oracle, began, unsure = self._oracle, time.monotonic(), 0
-        oracle.find_pieces(10**9, budget)
+        oracle.find_pieces()
 
         def enough() -> int:
             reached = max(floor, len(self.best), unsure)

@@ -1,0 +1,157 @@
+"""Branch and bound over greedy patterns, shared by GOLF and OLIVE."""
+
+import heapq
+import itertools
+import math
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from beopt._optimism.incumbent import PRUNING_GAP, Incumbent
+from beopt._optimism.relaxation import Relaxation, TooLarge
+from beopt._problem.arrays import Floats, Indices
+from beopt._problem.budget import Budget, Stop
+from beopt._solvers.program import Solution
+
+# Solves the program of one full pattern (H, S): a bound, and the function if there is one.
+LeafSolver = Callable[[Indices, Budget], tuple[float, Floats | None]]
+
+_NODES_BEFORE_TIGHTENING = 60
+_MOST_QUEUED_BYTES = 2**28
+
+
+def maximise(
+    best: Incumbent, budget: Budget, hint: Floats | None = None, leaves: LeafSolver | None = None
+) -> None:
+    """Close the bracket. `hint` is a function whose greedy pattern is tried first."""
+    try:
+        relaxation = Relaxation(best.functions, best.fits, best.start)
+    except TooLarge:
+        best.stuck = Stop.SIZE_LIMIT
+        return
+    search = PatternSearch(relaxation, best, budget, leaves)
+    if hint is not None:
+        search.try_leaf(relaxation.leaf(relaxation.root, hint[relaxation.steps, relaxation.states]))
+    search.run()
+
+
+class PatternSearch:
+    """Best bound first, and deepest first among equals."""
+
+    def __init__(
+        self, relaxation: Relaxation, best: Incumbent, budget: Budget, leaves: LeafSolver | None
+    ) -> None:
+        self._relaxation, self._best, self._budget, self._leaves = relaxation, best, budget, leaves
+        self._tried: dict[bytes, float] = {}
+        self._queue: list[tuple[int, int, float, np.ndarray]] = []
+        self._order = itertools.count()
+        self._settled = -math.inf  # bounds every node that has left the queue
+
+    def run(self) -> None:
+        best, expanded = self._best, 0
+        self._push(best.upper, self._relaxation.root)
+        while self._queue and not best.closed:
+            _, _, bound, node = heapq.heappop(self._queue)
+            expanded += 1
+            if expanded == _NODES_BEFORE_TIGHTENING and self._relaxation.program.cones:
+                self._tighten()
+            self._expand(bound, node & self._relaxation.root, expanded)
+            top = self._queue[0][2] + PRUNING_GAP / 4 if self._queue else -math.inf
+            best.cap(max(top, self._settled))
+            if len(self._queue) * (node.size + 250) > _MOST_QUEUED_BYTES:
+                best.stuck = Stop.SIZE_LIMIT
+                return
+
+    def _push(self, bound: float, node: np.ndarray) -> None:
+        rank = -math.floor(bound / (PRUNING_GAP / 4))
+        heapq.heappush(self._queue, (rank, -next(self._order), bound, node))
+
+    def _hopeless(self, bound: float) -> bool:
+        if bound <= self._best.value + PRUNING_GAP or bound == -math.inf:
+            self._settled = max(self._settled, bound)
+            return True
+        return False
+
+    def _expand(self, bound: float, node: np.ndarray, expanded: int) -> None:
+        relaxation, undecided = self._relaxation, node.sum(axis=1) > 1
+        if self._hopeless(bound):
+            return
+        if not undecided.any():
+            self._settled = max(self._settled, min(bound, self.try_leaf(node)))
+            return
+        solution = self._solve(node, offer=not self._leaves)
+        bound = min(bound, solution.bound)
+        if self._hopeless(bound):
+            return
+        state, scores = int(undecided.argmax()), np.zeros(node.shape)
+        if solution.x is not None:
+            scores = relaxation.action_values @ solution.x
+            if expanded < 4 or expanded % 12 == 0:
+                self.try_leaf(relaxation.leaf(node, scores))
+                if self._hopeless(bound):
+                    return
+            too_high = solution.x[relaxation.values] - np.where(node, scores, -np.inf).max(axis=1)
+            pressure = relaxation.pressure(solution)
+            urgency = too_high * (pressure + 1e-3 * pressure.max() + 1e-9)
+            state = int(np.where(undecided, urgency, -np.inf).argmax())
+        for action in sorted(np.flatnonzero(node[state]), key=lambda a: scores[state, a]):
+            child = node.copy()
+            child[state] = np.arange(node.shape[1]) == action
+            self._push(bound, child)
+
+    def _solve(self, node: np.ndarray, offer: bool) -> Solution:
+        self._best.nodes += 1
+        solution = self._relaxation.solve(node, self._budget)
+        if offer and solution.x is not None and solution.bound > self._best.value:
+            self._best.offer(self._relaxation.function(solution.x))
+        return solution
+
+    def try_leaf(self, node: np.ndarray) -> float:
+        """Solve one full pattern, and return its bound."""
+        key = np.packbits(node).tobytes()
+        if key not in self._tried:
+            self._tried[key] = self._solve_leaf(node) if node.any(axis=1).all() else -math.inf
+        return self._tried[key]
+
+    def _solve_leaf(self, node: np.ndarray) -> float:
+        relaxation, best = self._relaxation, self._best
+        if self._leaves:
+            pattern = np.full(relaxation.functions.shape[:2], -1)
+            pattern[relaxation.steps, relaxation.states] = node.argmax(axis=1)
+            best.nodes += 1
+            bound, q = self._leaves(pattern, self._budget)
+            if q is not None:
+                best.offer(q)
+        else:
+            bound = self._solve(node, offer=True).bound
+        if bound > best.value + PRUNING_GAP:
+            eased = relaxation.solve_restricted(relaxation.loosened(), node, self._budget)
+            if eased.x is not None:
+                best.offer(relaxation.function(eased.x))
+            bound = min(bound, eased.bound)
+        return bound
+
+    def _tighten(self) -> None:
+        """Shrink each big-M to what a function better than the incumbent can reach."""
+        relaxation, floor = self._relaxation, self._best.value + PRUNING_GAP / 2
+        for h in reversed(range(len(relaxation.layers))):
+            program, layer = relaxation.program, relaxation.layers[h]
+            if floor > -math.inf:
+                self._settled = max(self._settled, floor)
+                program = replace(
+                    program,
+                    matrix=np.vstack([program.matrix, program.objective]),
+                    row_lower=np.append(program.row_lower, floor),
+                    row_upper=np.append(program.row_upper, np.inf),
+                )
+            root = relaxation.root.copy()
+            for local, state in enumerate(np.flatnonzero(relaxation.steps == h)):
+                values = relaxation.action_values[state]
+                for b, a in itertools.permutations(np.flatnonzero(root[state]), 2):
+                    if relaxation.root[state, [a, b]].all():
+                        leading = replace(program, objective=values[b] - values[a])
+                        lead = relaxation.solve_restricted(leading, root, self._budget).bound
+                        layer.lead[local, b, a] = min(layer.lead[local, b, a], lead)
+                        relaxation.root[state, b] = lead >= 0
+            relaxation.rebuild()

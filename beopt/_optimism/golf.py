@@ -1,0 +1,104 @@
+"""GOLF's optimistic step.
+
+With L_h(u, v) the squared error of u against r + max v on the data of step h, the confidence set is
+{f : L_h(f_h, f_{h+1}) ≤ inf_g L_h(g, f_{h+1}) + β for all h}. The infimum is over the class's own
+layers or an auxiliary class for listed classes, and over the whole linear span for the others.
+"""
+
+from typing import Any
+
+from beopt._errors import InputError, choice
+from beopt._optimism.continuous_confidence import ContinuousConfidence
+from beopt._optimism.data import count_events
+from beopt._optimism.listed_confidence import ListedConfidence
+from beopt._optimism.result import Membership, StepResult
+from beopt._problem.budget import Budget
+from beopt._problem.listed import ListedClass
+from beopt._problem.mdp import checked_function, checked_policy, start_law
+from beopt._problem.numbers import non_negative
+from beopt._problem.problem import FunctionClass, check_class
+
+Confidence = ListedConfidence | ContinuousConfidence
+
+METHODS = ("auto", "cvxpy")
+
+
+def confidence_set(
+    functions: FunctionClass,
+    data: Any,
+    beta: Any,
+    start: Any = 0,
+    auxiliary: Any = None,
+    method: str = "auto",
+) -> Confidence:
+    check_class(functions)
+    choice(method, "method", METHODS)
+    width, law = non_negative(beta, "beta"), start_law(start, functions.shape[1])
+    check_auxiliary(functions, auxiliary)
+    confidence: Confidence
+    if isinstance(functions, ListedClass):
+        confidence = ListedConfidence(functions, width, law, auxiliary)
+    else:
+        confidence = ContinuousConfidence(functions, width, law, method)
+    for h, counts in enumerate(count_events(data, functions.shape, "data")):
+        for event, count in counts.items():
+            confidence.add(h, *event, count)
+    return confidence
+
+
+def check_auxiliary(functions: FunctionClass, auxiliary: Any) -> None:
+    if auxiliary is None:
+        return
+    if not isinstance(functions, ListedClass) or not isinstance(auxiliary, ListedClass):
+        raise InputError("auxiliary: both it and the class must be finite or product classes")
+    if auxiliary.shape != functions.shape:
+        raise InputError(f"auxiliary has shape {auxiliary.shape}, but the class has {functions.shape}")
+
+
+def golf_step(
+    functions: FunctionClass,
+    data: Any,
+    beta: Any,
+    start: Any = 0,
+    time_limit: float | None = None,
+    *,
+    auxiliary: ListedClass | None = None,
+    method: str = "auto",
+) -> StepResult:
+    """The member of the confidence set with the greatest value at `start`, globally.
+
+    `data` holds transitions (h, s, a, r, s_next). With method="cvxpy", each QCQP is solved through
+    `golf_problem`. Raises `EmptyConfidenceSet` if the set has no member.
+
+    >>> from beopt import TabularClass
+    >>> step = golf_step(TabularClass((1, 1, 1), 0, 1), [(0, 0, 0, 0.5, 0)] * 4, beta=0.04)
+    >>> round(step.value, 6)
+    0.6
+    """
+    budget = Budget(time_limit)
+    return confidence_set(functions, data, beta, start, auxiliary, method).optimum(budget)
+
+
+def golf_membership(
+    functions: FunctionClass, data: Any, beta: Any, q: Any, *, auxiliary: ListedClass | None = None
+) -> Membership:
+    """Whether the function `q` is in the confidence set, with each step's excess loss."""
+    confidence = confidence_set(functions, data, beta, auxiliary=auxiliary)
+    f = checked_function(q, functions.shape)
+    (excess, violated), in_class = confidence.excess(f), confidence.in_class(f)
+    return Membership(in_class and not violated, in_class, excess, tuple(violated))
+
+
+def golf_problem(functions: FunctionClass, data: Any, beta: Any, pattern: Any, start: Any = 0) -> Any:
+    """The cvxpy problem of the step when pattern[h][s] is a greedy action in each (h, s).
+
+    `problem.var_dict["theta_0"]` holds the parameters of step 0, and so on. For another objective,
+    use `cvxpy.Problem(objective, problem.constraints)`.
+    """
+    from beopt._optimism.qcqp import pattern_problem
+
+    confidence = confidence_set(functions, data, beta, start)
+    if isinstance(functions, ListedClass) or isinstance(confidence, ListedConfidence):
+        raise InputError("functions: only a tabular or linear class has a QCQP")
+    actions = checked_policy(pattern, functions.shape, least=-1)
+    return pattern_problem(functions, confidence.fits, confidence.start, actions)

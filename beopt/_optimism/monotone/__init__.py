@@ -1,0 +1,1 @@
+"""The fast path of the tabular GOLF step. docs/methods.md explains it."""
