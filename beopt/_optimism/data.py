@@ -28,7 +28,8 @@ class Batch:
 
     @cached_property
     def shares(self) -> Floats:
-        return arrays.floats(self.masses / self.masses.sum())
+        masses = arrays.floats(self.masses)
+        return masses / masses.sum()
 
     @cached_property
     def float_rewards(self) -> Floats:

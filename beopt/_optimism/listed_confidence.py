@@ -25,7 +25,7 @@ class _StepLosses:
     """Rows are the class's layers and then the auxiliary ones. Columns are the next layers."""
 
     def __init__(self, functions: ListedClass, auxiliary: ListedClass | None, h: int) -> None:
-        stacks = [functions.layers[h], *([auxiliary.layers[h]] if auxiliary else [])]
+        stacks = [functions.layers[h], *([auxiliary.layers[h]] if auxiliary is not None else [])]
         self.layers = np.concatenate(stacks).reshape(sum(map(len, stacks)), -1)
         self.rivals = slice(len(stacks[0]) if auxiliary else 0, None)
         self.values = functions._values[h + 1]

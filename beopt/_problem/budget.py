@@ -34,6 +34,8 @@ class Budget:
         seconds = math.inf if unlimited else float(non_negative(time_limit, "time_limit"))
         self.deadline = self.started + seconds
         self.stop: Stop | None = None
+        self.checks = 0  # a measure of work that does not depend on the machine
+        self.most_checks = math.inf
         self._parent: Budget | None = None
 
     @property
@@ -53,7 +55,8 @@ class Budget:
         return max(0.0, self.deadline - time.monotonic())
 
     def check(self) -> None:
-        if time.monotonic() >= self.deadline:
+        self.checks += 1
+        if time.monotonic() >= self.deadline or self.checks > self.most_checks:
             raise OutOfTime
 
     def part(self, seconds: float | None) -> "Budget":

@@ -88,6 +88,11 @@ class ContinuousClass:
         radius, norm = self._ball(h), float(np.linalg.norm(inside))
         return inside * (float(radius) / norm) if radius and norm > radius else inside
 
+    def _float_centre(self) -> Floats:
+        """The member in the middle of the class."""
+        middles = [float(sum(self._box(h)) / 2) for h in range(self.shape[0])]
+        return np.broadcast_to(np.array(middles)[:, None, None], self.shape).copy()
+
     def _support(self, h: int, directions: Floats) -> Floats:
         """The greatest w·θ_h for each w along the last axis."""
         if radius := self._ball(h):

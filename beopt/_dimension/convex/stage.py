@@ -1,6 +1,5 @@
 """The dimension of one step of a continuous class, by the convex oracle."""
 
-import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
@@ -46,7 +45,7 @@ class ConvexStage(Stage):
         super().__init__(eps, *start)
         self._build, self._method = build, method
         self._rng = np.random.default_rng(0)
-        self._greedy_seconds = 0.0
+        self._greedy_checks = 0
         self._pool: list[Floats] = []
         self._pool_columns: list[int] = []
 
@@ -65,7 +64,7 @@ class ConvexStage(Stage):
             self._greedy(0.0, budget)
 
     def advance(self, floor: int, budget: Budget) -> None:
-        oracle, began, unsure = self._oracle, time.monotonic(), 0
+        oracle, began, unsure = self._oracle, budget.checks, 0
         oracle.find_pieces()
 
         def enough() -> int:
@@ -73,7 +72,7 @@ class ConvexStage(Stage):
             return reached if reached < self.upper else len(oracle.sizes)
 
         def pause() -> None:
-            if self._greedy_seconds < _GREEDY_SHARE * min(time.monotonic() - began - 0.3, 120):
+            if self._greedy_checks < _GREEDY_SHARE * min(budget.checks - began - 1_000, 300_000):
                 self._greedy(self._rng.uniform(0.02, 0.5), budget)
 
         doubts: set[Doubt] = set()
@@ -102,7 +101,7 @@ class ConvexStage(Stage):
 
     def _greedy(self, noise: float, budget: Budget) -> None:
         """Take each distribution that is still independent, smallest first, at one scale."""
-        started, window, sizes = time.monotonic(), self._window, self._oracle.sizes
+        started, window, sizes = budget.checks, self._window, self._oracle.sizes
         scale = window.low
         if noise and self._rng.random() < 0.6:
             scale *= (window.high / window.low) ** self._rng.random()
@@ -118,7 +117,7 @@ class ConvexStage(Stage):
         finally:
             if len(order) > len(self.best):
                 self._accept(points, order, budget)
-            self._greedy_seconds += time.monotonic() - started
+            self._greedy_checks += budget.checks - started
 
     def _accept(self, points: list[Floats], order: Sequence[int], budget: Budget) -> None:
         if self._method == "milp":

@@ -1,0 +1,186 @@
+"""GOLF: each episode, play the most optimistic function of the confidence set."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from fractions import Fraction
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from beopt._errors import EmptyConfidenceSet, InputError, brief
+from beopt._learners.parameters import default_beta, paper_beta
+from beopt._learners.sampler import Sampler, Transition, checked_seed
+from beopt._optimism.golf import Confidence, confidence_set
+from beopt._optimism.result import GAP, StepResult
+from beopt._problem import limits
+from beopt._problem.arrays import Floats, Indices
+from beopt._problem.budget import Budget
+from beopt._problem.display import Displayable
+from beopt._problem.listed import ListedClass
+from beopt._problem.mdp import MDP
+from beopt._problem.numbers import failure_probability, non_negative, whole
+from beopt._problem.problem import FunctionClass, check_problem
+
+EMPTY_SET = "empty-set"
+
+
+@dataclass(frozen=True, eq=False)
+class GolfRun(Displayable):
+    """The record of a run. Each array has one entry for each episode played.
+
+    `optimism` is the optimistic value, and `gaps` how far above it the step's bound was. `regret`
+    is cumulative, from exact policy values, and `exact_regret` is its last entry as a fraction.
+    `optimal_in_set` says whether Q* was in the set. `exact` is true if every step was solved to
+    1e-6. `stop` and `message` say why a run ended early. `policy` is drawn from those played.
+    """
+
+    episodes: int
+    beta: float
+    kind: str
+    seed: int
+    exact: bool
+    worst_gap: float
+    stop: str | None
+    message: str
+    exact_regret: Fraction = field(repr=False)
+    regret: Floats = field(repr=False)
+    optimism: Floats = field(repr=False)
+    gaps: Floats = field(repr=False)
+    optimal_in_set: np.ndarray = field(repr=False)
+    policy: Indices | None = field(repr=False)
+    data: list[Transition] = field(repr=False, metadata={"json": False})
+    _steps: list[StepResult] = field(repr=False)
+    _losses: list[Fraction] = field(repr=False)
+    _shape: tuple[int, int, int] = field(repr=False)
+
+    @cached_property
+    def policies(self) -> Indices:
+        """The policy of each episode, (K, H, S)."""
+        return np.array([s.policy for s in self._steps], dtype=np.int64).reshape(-1, *self._shape[:2])
+
+    @cached_property
+    def q(self) -> Floats:
+        """The function of each episode, (K, H, S, A)."""
+        return np.array([step.q for step in self._steps]).reshape(-1, *self._shape)
+
+    @property
+    def members(self) -> list[Any]:
+        """For a listed class, which member each episode played."""
+        return [step.member for step in self._steps]
+
+
+def golf(
+    mdp: MDP,
+    functions: FunctionClass,
+    episodes: int,
+    beta: Any = None,
+    seed: int | None = None,
+    kind: str = "q",
+    delta: Any = 0.01,
+    *,
+    c: Any = None,
+    auxiliary: ListedClass | None = None,
+    method: str = "auto",
+    time_limit: float | None = None,
+    step_time_limit: float | None = None,
+    progress: Callable[[int], None] | None = None,
+) -> GolfRun:
+    """Run GOLF with the exact confidence set, and score its regret exactly.
+
+    `beta` is a number, None for `default_beta`, or "paper" for `paper_beta` with the constant `c`.
+    With kind="v" an episode is a round of H roll-ins, each ending in one uniform action.
+    """
+    budget = Budget(time_limit)
+    check_problem(mdp, functions, kind)
+    episodes, seed = whole(episodes, "episodes"), checked_seed(seed)
+    limits.at_most(episodes * mdp.shape[0], limits.EPISODE_STEPS, "episodes × horizon")
+    width = _width(mdp, functions, episodes, beta, failure_probability(delta), c, auxiliary)
+    if step_time_limit is not None:
+        step_time_limit = Budget(step_time_limit).remaining
+    confidence = confidence_set(functions, [], width, mdp._start, auxiliary, method)
+    sampler, optimal_q = Sampler(mdp, seed), mdp.optimal_q
+    played: list[tuple[StepResult, list[Transition], bool, Fraction]] = []
+    losses: dict[bytes, Fraction] = {}
+    stop: str | None = None
+    with budget.guard():
+        try:
+            for step, seen in _learn(sampler, confidence, kind, budget, step_time_limit):
+                if step.policy is None:
+                    stop = step.stop
+                    break
+                if (key := step.policy.tobytes()) not in losses:
+                    losses[key] = mdp.optimal_value - mdp.policy_value(step.policy)
+                played.append((step, seen, confidence.contains(optimal_q), losses[key]))
+                if progress:
+                    progress(len(played))
+                if len(played) == episodes:
+                    break
+        except EmptyConfidenceSet:
+            stop = EMPTY_SET
+    steps, regrets = [entry[0] for entry in played], [entry[3] for entry in played]
+    gaps = np.array([step.gap for step in steps])
+    stop = stop or budget.stop
+    return GolfRun(
+        episodes=len(steps),
+        beta=float(width),
+        kind=kind,
+        seed=seed,
+        exact=bool(gaps.max(initial=0) <= GAP),
+        worst_gap=float(gaps.max(initial=0)),
+        stop=stop,
+        message=_message(stop, len(steps), float(width)),
+        exact_regret=sum(regrets, Fraction(0)),
+        regret=np.cumsum(np.array(regrets, dtype=float)),
+        optimism=np.array([step.value for step in steps]),
+        gaps=gaps,
+        optimal_in_set=np.array([entry[2] for entry in played], dtype=bool),
+        policy=steps[sampler.rng.integers(len(steps))].policy if steps else None,
+        data=[transition for entry in played for transition in entry[1]],
+        _steps=steps,
+        _losses=regrets,
+        _shape=mdp.shape,
+    )
+
+
+def _learn(
+    sampler: Sampler, confidence: Confidence, kind: str, budget: Budget, step_limit: float | None
+) -> Iterator[tuple[StepResult, list[Transition]]]:
+    """The learner itself. An episode's data enter the set only after it has been yielded."""
+    while True:
+        budget.check()
+        step = confidence.optimum(budget.part(step_limit))
+        if step.stop:
+            budget.check()
+        if step.policy is None or step.q is None:
+            yield step, []
+            return
+        policy, actions = step.policy.tolist(), step.q.shape[2]
+        if kind == "q":
+            seen = sampler.episode(policy)
+        else:
+            seen = [sampler.episode(policy, probe=h)[-1] for h in range(len(policy))]
+        yield step, seen
+        for h, s, a, reward, successor in seen:
+            confidence.add(h, s * actions + a, reward, successor)
+
+
+def _width(
+    mdp: MDP, functions: FunctionClass, episodes: int, beta: Any, delta: float, c: Any, auxiliary: Any
+) -> Any:
+    if isinstance(beta, str) and beta == "paper":
+        return paper_beta(functions, episodes, delta, 1 if c is None else c, auxiliary=auxiliary)
+    if c is not None:
+        raise InputError(f'c belongs to beta="paper", but beta is {brief(beta)}')
+    if beta is None or (isinstance(beta, str) and beta == "default"):
+        return default_beta(mdp, functions, episodes, delta, auxiliary=auxiliary)
+    return non_negative(beta, "beta")
+
+
+def _message(stop: str | None, episodes: int, beta: float) -> str:
+    if stop == EMPTY_SET:
+        return (
+            f"the confidence set is empty after {episodes} episodes: "
+            f"β = {beta:.4g} is too small, or the class is misspecified"
+        )
+    return f"stopped after {episodes} episodes: {stop}" if stop else ""

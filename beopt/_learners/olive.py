@@ -1,0 +1,199 @@
+"""OLIVE: test the most optimistic survivor, and eliminate at the step where it errs most."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from fractions import Fraction
+from typing import Any
+
+from beopt._dimension.api import bellman_question, solve
+from beopt._dimension.determinant import universal_bound
+from beopt._errors import EmptyConfidenceSet
+from beopt._learners.parameters import (
+    OliveSettings,
+    accuracy_scale,
+    check_overrides,
+    olive_settings,
+)
+from beopt._learners.sampler import MOST_SAMPLES, Expectations, Sampler, checked_seed
+from beopt._optimism.olive import Survivors, whole_class
+from beopt._problem import arrays, limits
+from beopt._problem.arrays import Floats, Indices
+from beopt._problem.budget import Budget
+from beopt._problem.display import Displayable
+from beopt._problem.listed import ListedClass
+from beopt._problem.mdp import MDP
+from beopt._problem.numbers import failure_probability, positive, whole
+from beopt._problem.problem import FunctionClass, check_problem
+
+ALL_ELIMINATED, MAX_PHASES = "all-eliminated", "max-phases"
+
+_DIMENSION_SECONDS = 30
+_DIMENSION_CHECKS = 3_000  # for a continuous class; a count, so that seeded runs repeat anywhere
+
+
+@dataclass(frozen=True, eq=False)
+class OlivePhase(Displayable):
+    """One phase. `errors` are the estimates by step, and `step` is None if the function passed.
+
+    For a listed class, `member` is the function tested. After the phase `survivor_count` functions
+    are left, and `survivors` lists them, or for a product class the layers of each step.
+    """
+
+    optimism: float
+    gap: float
+    errors: Floats
+    step: int | None
+    episodes: int
+    member: Any
+    survivor_count: int | None
+    survivors: tuple[Any, ...] | None
+    policy: Indices = field(repr=False, metadata={"json": False})
+
+
+@dataclass(frozen=True, eq=False)
+class OliveRun(Displayable):
+    """The record of a run. `suboptimality` is V* minus the value of `policy`, exactly.
+
+    If `stop` is set, `message` explains it, and `policy` is only the last one tested.
+    `dimension` is the d that the thresholds use.
+    """
+
+    eps: Fraction
+    exact: bool
+    kind: str
+    seed: int
+    dimension: int
+    max_phases: int
+    zeta_act: float
+    zeta_elim: float
+    samples_act: int
+    samples_elim: int
+    episodes: int
+    suboptimality: Fraction | None
+    stop: str | None
+    message: str
+    policy: Indices | None = field(repr=False)
+    phases: tuple[OlivePhase, ...] = field(repr=False)
+
+
+def olive(
+    mdp: MDP,
+    functions: FunctionClass,
+    eps: Any,
+    exact: bool = False,
+    seed: int | None = None,
+    kind: str = "q",
+    delta: Any = 0.01,
+    max_phases: int | None = None,
+    *,
+    dimension: int | None = None,
+    zeta_act: Any = None,
+    zeta_elim: Any = None,
+    samples_act: int | None = None,
+    samples_elim: int | None = None,
+    method: str = "auto",
+    time_limit: float | None = None,
+    progress: Callable[[int], None] | None = None,
+) -> OliveRun:
+    """Run OLIVE, with exact expectations or with samples.
+
+    Under realizability the default thresholds give an ε-optimal policy within dH + 1 phases, with
+    probability 1 − δ when sampling. `dimension` is d, by default the best upper bound on the greedy
+    BE dimension that can be had quickly.
+    """
+    budget = Budget(time_limit)
+    check_problem(mdp, functions, kind)
+    accuracy, risk, seed = positive(eps, "eps"), failure_probability(delta), checked_seed(seed)
+    overrides = check_overrides(
+        zeta_act=zeta_act, zeta_elim=zeta_elim, samples_act=samples_act, samples_elim=samples_elim
+    )
+    for name in ("samples_act", "samples_elim"):
+        limits.at_most(overrides.get(name, 0), MOST_SAMPLES, name)
+    most = None if max_phases is None else whole(max_phases, "max_phases")
+    u = accuracy_scale(accuracy, mdp.shape[0], exact)
+    if dimension is None:
+        dimension = _dimension_bound(mdp, functions, u, kind, budget)
+    dimension = max(1, whole(dimension, "dimension", least=0))
+    most = most or dimension * mdp.shape[0] + 1
+    settings = olive_settings(mdp, functions, u, dimension, exact, kind, risk, overrides)
+    source = Expectations(mdp) if exact else Sampler(mdp, seed)
+    survivors = whole_class(functions, source.start, kind, method)
+    phases: list[OlivePhase] = []
+    stop: str | None = None
+    with budget.guard():
+        try:
+            for phase in _learn(source, survivors, settings, kind, budget):
+                phases.append(phase)
+                if progress:
+                    progress(len(phases))
+                if len(phases) == most and phase.step is not None:
+                    stop = ALL_ELIMINATED if phase.survivor_count == 0 else MAX_PHASES
+                    break
+        except EmptyConfidenceSet:
+            stop = ALL_ELIMINATED
+    stop, policy = stop or budget.stop, phases[-1].policy if phases else None
+    return OliveRun(
+        eps=accuracy,
+        exact=bool(exact),
+        kind=kind,
+        seed=seed,
+        dimension=dimension,
+        max_phases=most,
+        zeta_act=float(settings.zeta_act),
+        zeta_elim=math.sqrt(settings.zeta_elim_squared),
+        samples_act=settings.samples_act,
+        samples_elim=settings.samples_elim,
+        episodes=sum(phase.episodes for phase in phases),
+        suboptimality=None if policy is None else mdp.optimal_value - mdp.policy_value(policy),
+        stop=stop,
+        message=_message(stop, len(phases), exact),
+        policy=policy,
+        phases=tuple(phases),
+    )
+
+
+def _learn(
+    source: Sampler | Expectations, survivors: Survivors, settings: OliveSettings, kind: str, budget: Budget
+) -> Iterator[OlivePhase]:
+    while True:
+        budget.check()
+        best = survivors.optimum(budget)
+        if best.stop or best.policy is None:  # without optimism the test below proves nothing
+            budget.stop = best.stop
+            return
+        errors: list[Any] = survivors.errors(best, source.batches(best.policy, settings.samples_act))
+        step, episodes = None, settings.samples_act
+        if sum(errors) > len(errors) * settings.zeta_act:
+            step, episodes = errors.index(max(errors)), episodes + settings.samples_elim
+            fresh = source.batches(best.policy, settings.samples_elim, step if kind == "v" else None)
+            survivors.eliminate(fresh[step], settings.zeta_elim_squared)
+        count, left = survivors.remaining()
+        yield OlivePhase(
+            best.value, best.gap, arrays.floats(errors), step, episodes, best.member, count, left, best.policy
+        )
+        if step is None:
+            return
+
+
+def _dimension_bound(mdp: MDP, functions: FunctionClass, u: Fraction, kind: str, budget: Budget) -> int:
+    part = budget.part(min(_DIMENSION_SECONDS, budget.remaining / 3))
+    if not isinstance(functions, ListedClass):
+        part.most_checks = _DIMENSION_CHECKS
+    found = solve(bellman_question(mdp, functions, "greedy", kind), u, "auto", part)
+    always = max(universal_bound(mdp, functions, h, u, kind) for h in range(mdp.shape[0]))
+    return min(found.upper, always)
+
+
+def _message(stop: str | None, phases: int, exact: bool) -> str:
+    if stop == ALL_ELIMINATED:
+        return (
+            f"every function was eliminated after {phases} phases: the class is not realizable"
+            + ("" if exact else ", or an estimate missed by more than zeta_elim")
+        )
+    if stop == MAX_PHASES:
+        return (
+            f"stopped at max_phases = {phases} with no function accepted: the limit is too low, "
+            "or the thresholds let the tested function survive its own phase"
+        )
+    return f"stopped after {phases} phases: {stop}" if stop else ""

@@ -1,0 +1,141 @@
+"""The widths, thresholds and sample sizes that carry the guarantees. See docs/constants.md.
+
+They use the ranges of rewards and values, which a learner is told, and nothing else of the MDP.
+"""
+
+import math
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any
+
+from beopt._errors import InputError
+from beopt._learners.sampler import MOST_SAMPLES
+from beopt._optimism.golf import check_auxiliary
+from beopt._problem.listed import ListedClass
+from beopt._problem.mdp import MDP
+from beopt._problem.numbers import failure_probability, non_negative, positive, whole
+from beopt._problem.problem import FunctionClass, check_class, check_problem
+from beopt._problem.residuals import target_range
+
+
+def default_beta(
+    mdp: MDP,
+    functions: FunctionClass,
+    episodes: int,
+    delta: Any = 0.01,
+    *,
+    auxiliary: ListedClass | None = None,
+) -> float:
+    """A β that keeps Q* in GOLF's set throughout with probability 1 − δ, under realizability."""
+    check_problem(mdp, functions)
+    check_auxiliary(functions, auxiliary)
+    count, risk = whole(episodes, "episodes"), failure_probability(delta)
+    half_square = target_range(mdp, functions) ** 2 / 2
+    if isinstance(functions, ListedClass):
+        return half_square * math.log(sum((auxiliary or functions)._distinct_counts) / risk)
+    horizon, states, actions = mdp.shape
+    return states * actions * half_square * math.log(2 * states * actions * horizon * count / risk)
+
+
+def paper_beta(
+    functions: FunctionClass,
+    episodes: int,
+    delta: Any = 0.01,
+    c: Any = 1,
+    *,
+    auxiliary: ListedClass | None = None,
+) -> float:
+    """c·ln(N·K·H/δ), with N the sup-norm covering number at 1/K. The constant c is free."""
+    check_class(functions)
+    check_auxiliary(functions, auxiliary)
+    count, risk = whole(episodes, "episodes"), failure_probability(delta)
+    log_size = functions.log_covering_number(Fraction(1, count))
+    if isinstance(functions, ListedClass) and auxiliary:
+        log_size = math.log(functions.size + auxiliary.size)
+    return float(positive(c, "c")) * (log_size + math.log(count * functions.shape[0] / risk))
+
+
+def accuracy_scale(eps: Fraction, horizon: int, exact: bool) -> Fraction:
+    """u, the scale at which OLIVE needs the dimension."""
+    return eps / horizon if exact else eps / (2 * horizon)
+
+
+@dataclass(frozen=True)
+class OliveSettings:
+    zeta_act: Fraction
+    zeta_elim_squared: Fraction
+    samples_act: int
+    samples_elim: int
+
+
+def check_overrides(**overrides: Any) -> dict[str, Any]:
+    return {
+        name: (whole if name.startswith("samples") else non_negative)(value, name)
+        for name, value in overrides.items()
+        if value is not None
+    }
+
+
+def olive_settings(
+    mdp: MDP,
+    functions: FunctionClass,
+    u: Fraction,
+    dimension: int,
+    exact: bool,
+    kind: str,
+    delta: float,
+    overrides: dict[str, Any],
+) -> OliveSettings:
+    zeta_act = overrides.get("zeta_act", u if exact else 3 * u / 2)
+    squared = overrides["zeta_elim"] ** 2 if "zeta_elim" in overrides else u**2 / (4 * dimension)
+    if exact:
+        return OliveSettings(zeta_act, squared, 0, 0)
+    horizon = mdp.shape[0]
+    risk = delta / (2 * (dimension * horizon + 1))  # for each of the two estimates of each phase
+    ranges = [_Ranges(mdp, functions, h) for h in range(horizon)]
+    act = max(r.width for r in ranges) ** 2 * math.log(2 * horizon / risk) / 2
+    elim = max(_uniform_deviation(functions, h, r, kind, risk, squared) for h, r in enumerate(ranges))
+    return OliveSettings(
+        zeta_act,
+        squared,
+        overrides.get("samples_act") or _samples(act, (u / 2) ** 2, "samples_act"),
+        overrides.get("samples_elim") or _samples(elim, squared, "samples_elim"),
+    )
+
+
+class _Ranges:
+    """The ranges of the three terms of one sample f(s, a) − r − V(s′), over the whole class."""
+
+    def __init__(self, mdp: MDP, functions: FunctionClass, h: int) -> None:
+        rewards = mdp._steps[h].float_reward
+        (f_low, f_high), (r_low, r_high), (v_low, v_high) = (
+            (float(low.min()), float(high.max()))
+            for low, high in (functions._layer_range(h), (rewards, rewards), functions._value_range(h + 1))
+        )
+        self.layer, self.reward, self.value = f_high - f_low, r_high - r_low, v_high - v_low
+        self.width = self.layer + self.reward + self.value
+        self.size = max(f_high - r_low - v_low, r_high + v_high - f_low)
+
+
+def _uniform_deviation(
+    functions: FunctionClass, h: int, ranges: _Ranges, kind: str, risk: float, squared: Fraction
+) -> float:
+    """n·ζ², such that n samples estimate every function's error within ζ but for `risk`."""
+    _, states, actions = functions.shape
+    if not isinstance(functions, ListedClass):
+        mean = ranges.layer * (states * actions) ** 0.5 + ranges.value * states**0.5 + ranges.reward
+        return (mean / 2 + ranges.width * math.sqrt(math.log(1 / risk) / 2)) ** 2
+    log_term = math.log(2 * len(functions._links(h)[0]) / risk)
+    if kind == "q":
+        return ranges.width**2 * log_term / 2
+    linear = 2 / 3 * (actions + 1) * ranges.size * math.sqrt(squared)
+    return (2 * actions * ranges.size**2 + linear) * log_term
+
+
+def _samples(deviation: float, accuracy_squared: Fraction, name: str) -> int:
+    if deviation > accuracy_squared * MOST_SAMPLES:
+        raise InputError(
+            f"{name}: the guarantee needs more than {MOST_SAMPLES:.0e} episodes in a phase; "
+            f"raise eps or the threshold, give {name}, or use exact expectations"
+        )
+    return max(1, math.ceil(Fraction(deviation) / accuracy_squared)) if deviation else 1

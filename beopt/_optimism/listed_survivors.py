@@ -1,0 +1,85 @@
+"""OLIVE's survivors in a listed class, decided exactly."""
+
+import math
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from beopt._errors import EmptyConfidenceSet
+from beopt._optimism.chain import Chain
+from beopt._optimism.data import Batch
+from beopt._optimism.result import StepResult
+from beopt._problem import arrays
+from beopt._problem.arrays import Exact, Floats, Indices
+from beopt._problem.budget import Budget
+from beopt._problem.dynamics import Law
+from beopt._problem.listed import FiniteClass, ListedClass
+
+
+class ListedSurvivors:
+    def __init__(self, functions: ListedClass, start: Law, kind: str = "q") -> None:
+        self._functions, self._kind = functions, kind
+        self._chain = Chain(functions, start)
+        self._allowed = [np.ones(len(here), dtype=bool) for here, _ in self._chain.links]
+
+    def eliminate(self, batch: Batch, zeta_squared: Fraction) -> None:
+        """Keep the links whose mean error on the batch is at most ζ in size.
+
+        For the V-type the batch has uniform actions, and a sample counts A·[a = π_g(s)] times.
+        """
+        functions, h = self._functions, batch.step
+        _, states, actions = functions.shape
+        here, following = self._chain.links[h]
+        layers, values = functions._float_layers[h], functions._float_values[h + 1]
+        counted = np.ones((len(layers), len(batch.pairs)), dtype=np.int64)
+        if self._kind == "v":
+            greedy = functions._policies[h][:, batch.pairs // actions]
+            counted = actions * (greedy == batch.pairs % actions)
+        weights = counted * batch.shares
+        own = (weights * (layers[:, batch.pairs] - batch.float_rewards)).sum(axis=1)
+        pull = np.zeros((states, len(layers)))
+        np.add.at(pull, batch.successors, weights.T)
+        if isinstance(functions, FiniteClass):
+            errors = own - (pull.T * values[following]).sum(axis=1)
+        else:
+            errors = (own[:, None] - pull.T @ values.T).ravel()
+        size = sum(np.abs(x).max() for x in (layers, values, batch.float_rewards))
+        rounding = 1e-15 * (len(batch.pairs) + states + 8) * actions * size + 1e-150
+        slack = math.sqrt(zeta_squared) - np.abs(errors)
+        kept = slack > 0
+        for link in np.flatnonzero(self._allowed[h] & (np.abs(slack) <= rounding)):
+            layer, next_values = functions.layers[h][here[link]], functions._values[h + 1][following[link]]
+            residuals = batch.residuals(layer.ravel(), next_values) * counted[here[link]].astype(object)
+            kept[link] = batch.mean(residuals) ** 2 <= zeta_squared
+        self._allowed[h] &= kept
+
+    def optimum(self, budget: Budget) -> StepResult:
+        return self._chain.best(self._allowed)
+
+    def errors(self, step: StepResult, batches: list[Batch]) -> list[Fraction]:
+        return mean_errors(self._functions._function(step.member), batches)
+
+    def remaining(self) -> tuple[int, tuple[Any, ...]]:
+        return self._chain.survivors(self._allowed)
+
+    def with_actions(self, actions: Indices, strict: bool, budget: Budget) -> Floats | None:
+        functions, allowed = self._functions, []
+        for h, (here, _) in enumerate(self._chain.links):
+            chosen = functions.layers[h][:, np.arange(functions.shape[1]), actions[h]]
+            plays = functions._policies[h] == actions[h] if strict else chosen == functions._values[h]
+            allowed.append(self._allowed[h] & plays.all(axis=1)[here])
+        try:
+            return self._chain.best(allowed).q
+        except EmptyConfidenceSet:
+            return None
+
+    def test(self, q: Exact, batches: list[Batch], zeta: Fraction) -> tuple[bool, list[bool]]:
+        """Whether `q` is in the class, and whether it passes each batch."""
+        passes = [abs(error) <= zeta for error in mean_errors(q, batches)]
+        return self._functions._find(q) is not None, passes
+
+
+def mean_errors(q: Exact, batches: list[Batch]) -> list[Fraction]:
+    values = [*q[1:].max(axis=2), arrays.zeros(q.shape[1])]
+    return [batch.mean(batch.residuals(q[batch.step].ravel(), values[batch.step])) for batch in batches]

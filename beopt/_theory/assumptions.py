@@ -1,0 +1,155 @@
+"""Realizability and completeness, with the distance by which each fails."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from beopt._optimism.nearest import distance
+from beopt._problem import arrays
+from beopt._problem.arrays import Exact
+from beopt._problem.budget import Budget, Stop
+from beopt._problem.continuous import LinearClass, TabularClass
+from beopt._problem.display import Displayable
+from beopt._problem.listed import FiniteClass, ListedClass
+from beopt._problem.mdp import MDP, pair_label
+from beopt._problem.numbers import ZERO, non_negative
+from beopt._problem.problem import FunctionClass, check_problem
+from beopt._problem.residuals import backups, residual_sizes
+from beopt._theory.completeness import Gap, linear_gaps
+
+
+@dataclass(frozen=True)
+class Assumption(Displayable):
+    """One assumption. `holds` is None if it is undecided.
+
+    The sup-norm distance by which it fails lies in [lower, upper]. A positive `lower` is reached at
+    `step` and `pair`. `function` is then the nearest member for realizability, and for completeness
+    the next layer whose backup is far from the class.
+    """
+
+    name: str
+    holds: bool | None
+    lower: Fraction
+    upper: Fraction
+    tolerance_decided: bool
+    step: int | None
+    function: Any
+    pair: tuple[int, int] | None
+    pair_label: str | None
+    stop: Stop | None
+
+
+@dataclass(frozen=True)
+class Assumptions(Displayable):
+    """`realizable` and `complete` are True, False or None. The other two have the details."""
+
+    realizable: bool | None
+    complete: bool | None
+    tolerance: float
+    tolerance_decided: bool
+    realizability: Assumption
+    completeness: Assumption
+
+
+def assumptions(
+    mdp: MDP, functions: FunctionClass, tolerance: Any = 1e-9, time_limit: float | None = None
+) -> Assumptions:
+    """Whether Q* is in the class, and whether T_h F_{h+1} ⊆ F_h, each up to `tolerance`."""
+    return assumptions_within(mdp, functions, non_negative(tolerance, "tolerance"), Budget(time_limit))
+
+
+def assumptions_within(
+    mdp: MDP, functions: FunctionClass, tolerance: Fraction, budget: Budget
+) -> Assumptions:
+    check_problem(mdp, functions)
+    # A Bellman residual bounds the distance of a backup, and H of them bound that of Q*.
+    sizes = [Fraction(residual_sizes(mdp, functions, h).max()) for h in range(mdp.shape[0])]
+    found = _realizability_gaps(mdp, functions, budget)
+    real = _judge("realizability", mdp, found, sum(sizes, ZERO), tolerance, budget)
+    found = _completeness_gaps(mdp, functions, tolerance, budget)
+    complete = _judge("completeness", mdp, found, max(sizes), tolerance, budget)
+    decided = real.tolerance_decided or complete.tolerance_decided
+    return Assumptions(real.holds, complete.holds, float(tolerance), decided, real, complete)
+
+
+def _judge(
+    name: str, mdp: MDP, gaps: Iterator[Gap], upper: Fraction, tolerance: Fraction, budget: Budget
+) -> Assumption:
+    seen: list[Gap] = []
+    stop: Stop | None = Stop.TIME_LIMIT
+    with budget.guard():
+        for gap in gaps:
+            seen.append(gap)
+        upper, stop = max(gap.upper for gap in seen), None
+    worst = max(seen, key=lambda gap: gap.lower, default=None)
+    lower = worst.lower if worst else ZERO
+    holds = True if upper <= tolerance else False if lower > tolerance else None
+    witness = worst if lower else None
+    pair = divmod(witness.pair, mdp.shape[2]) if witness else None
+    return Assumption(
+        name=name,
+        holds=holds,
+        lower=lower,
+        upper=upper,
+        tolerance_decided=bool(holds and upper),
+        step=witness.step if witness else None,
+        function=witness.function if witness else None,
+        pair=pair,
+        pair_label=pair_label(mdp, *pair) if pair else None,
+        stop=stop and budget.stop,
+    )
+
+
+def _nearest(layers: Exact, rough: np.ndarray, target: Exact) -> tuple[Fraction, int, int]:
+    """The least sup distance from `target` to a row, that row, and where they differ most."""
+    estimates = np.abs(rough - arrays.floats(target)).max(axis=1)
+    slack = 1e-14 * (np.abs(rough).max() + estimates.max()) + 1e-300
+    best = None
+    for row in np.flatnonzero(estimates <= estimates.min() + slack).tolist():
+        differences = np.abs(layers[row].ravel() - target)
+        if best is None or differences.max() < best[0]:
+            best = differences.max(), row, int(differences.argmax())
+        if not best[0]:
+            break
+    assert best
+    return best
+
+
+def _realizability_gaps(mdp: MDP, functions: FunctionClass, budget: Budget) -> Iterator[Gap]:
+    optimal = mdp.optimal_q.reshape(mdp.shape[0], -1)
+    if isinstance(functions, FiniteClass):
+        gap, member, place = _nearest(functions.q, np.hstack(functions._float_layers), optimal.ravel())
+        yield Gap(gap, gap, place // optimal.shape[1], member, place % optimal.shape[1])
+        return
+    for h, layer in enumerate(optimal):
+        budget.check()
+        if isinstance(functions, ListedClass):
+            gap, nearest, pair = _nearest(functions.layers[h], functions._float_layers[h], layer)
+            yield Gap(gap, gap, h, nearest, pair)
+        else:
+            lower, upper, pair = distance(functions, h, layer, budget)
+            yield Gap(lower, upper, h, None, pair)
+
+
+def _completeness_gaps(
+    mdp: MDP, functions: FunctionClass, tolerance: Fraction, budget: Budget
+) -> Iterator[Gap]:
+    horizon = mdp.shape[0]
+    if isinstance(functions, LinearClass):
+        yield from linear_gaps(mdp, functions, tolerance, budget)
+    elif isinstance(functions, TabularClass):
+        for h, step in enumerate(mdp._steps):
+            budget.check()
+            for constant in functions._box(h + 1) if h + 1 < horizon else [None]:
+                lower, upper, pair = distance(functions, h, step.mean_reward + (constant or 0), budget)
+                yield Gap(lower, upper, h, constant, pair)
+    else:
+        assert isinstance(functions, ListedClass)
+        for h in range(horizon):
+            for layer, target in enumerate(backups(mdp, functions, h, budget)):
+                budget.check()
+                gap, _, pair = _nearest(functions.layers[h], functions._float_layers[h], target)
+                yield Gap(gap, gap, h, layer if h + 1 < horizon else None, pair)
