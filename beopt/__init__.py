@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from beopt._dimension.api import dimension_model as dimension_model
     from beopt._dimension.api import eluder_dimension as eluder_dimension
     from beopt._dimension.profile import Profile as Profile
-    from beopt._dimension.profile import ProfileStep as ProfileStep
+    from beopt._dimension.profile import ProfilePoint as ProfilePoint
     from beopt._dimension.profile import be_profile as be_profile
     from beopt._dimension.profile import de_profile as de_profile
     from beopt._dimension.profile import eluder_profile as eluder_profile
@@ -75,6 +75,7 @@ if TYPE_CHECKING:
     from beopt._theory.rank import RankResult as RankResult
     from beopt._theory.rank import bellman_rank as bellman_rank
     from beopt._theory.rates import Rate as Rate
+    from beopt._theory.rates import Rescaled as Rescaled
     from beopt._theory.rates import rescale as rescale
     from beopt._theory.study import Report as Report
     from beopt._theory.study import report as report
@@ -83,10 +84,22 @@ if TYPE_CHECKING:
 
 _HOMES = {
     "_certificate.checker": ["CertificateCheck", "check_certificate"],
-    "_dimension.api": ["be_dimension", "bellman_table", "de_dimension", "dimension_model", "eluder_dimension"],
-    "_dimension.profile": ["Profile", "ProfileStep", "be_profile", "de_profile", "eluder_profile"],
+    "_dimension.api": [
+        "be_dimension",
+        "bellman_table",
+        "de_dimension",
+        "dimension_model",
+        "eluder_dimension",
+    ],
+    "_dimension.profile": ["Profile", "ProfilePoint", "be_profile", "de_profile", "eluder_profile"],
     "_dimension.result": ["DimensionResult"],
-    "_errors": ["EmptyConfidenceSet", "InputError", "MissingExtraError", "OpenBracketError", "SolverError"],
+    "_errors": [
+        "EmptyConfidenceSet",
+        "InputError",
+        "MissingExtraError",
+        "OpenBracketError",
+        "SolverError",
+    ],
     "_formats.models": ["load", "model_schema", "save"],
     "_formats.programs": ["write_model"],
     "_formats.tables": ["load_table"],
@@ -108,7 +121,7 @@ _HOMES = {
     "_theory.checks": ["Check", "Verdict"],
     "_theory.known": ["verify_known"],
     "_theory.rank": ["RankResult", "bellman_rank"],
-    "_theory.rates": ["Rate", "rescale"],
+    "_theory.rates": ["Rate", "Rescaled", "rescale"],
     "_theory.study": ["Report", "report"],
     "_theory.verify": ["Verification", "verify_bounds"],
 }

@@ -21,7 +21,9 @@ _MOST_CELLS = 4_000_000  # larger tables would pass 1 GiB once ranked and square
 _MOST_LAWS = 20_000
 
 
-def difference_source(values: Callable[[], Table], shape: tuple[int, int], pair: Any) -> TableSource:
+def difference_source(
+    values: Callable[[], Table], shape: tuple[int, int], pair: Any
+) -> TableSource:
     """Every difference of two rows, for the eluder dimension. `pair` names a column."""
     count, points = shape
     upper = min(points, count * (count - 1) // 2)
@@ -70,7 +72,9 @@ def bellman_sources(
         complete = rows == len(here)
 
         def witness(row: int) -> Any:
-            return row if whole else (int(here[row]), int(following[row]) if h + 1 < horizon else None)
+            return (
+                row if whole else (int(here[row]), int(following[row]) if h + 1 < horizon else None)
+            )
 
         if family == "dirac":
             point = (lambda column: divmod(column, actions)) if kind == "q" else int

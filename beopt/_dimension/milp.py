@@ -94,7 +94,7 @@ def sequence_model(table: RankedTable, places: int, ranks: tuple[int, int], budg
                 taken = sum(pick[k, g, j] for j in options[k, g])
                 model.order.add(sum(before[k, g, i] for i in earlier) == k * taken)
                 model.loads.add(own_load <= own_value)
-                model.order.add(model.stands[k,g]==taken)
+                model.order.add(model.stands[k, g] == taken)
             load, witnessed = load + own_load, witnessed + own_value
         model.loads.add(load <= scale)
         model.loads.add(scale <= witnessed + top * (1 - used[k]))
@@ -183,6 +183,8 @@ def whole_model(table: Table, eps: Fraction) -> Any:
             'which one floating-point model cannot hold; method="milp" solves it in bands'
         )
     try:
-        return sequence_model(ranked, ranked.deadline_bound(), (ranked.first, ranked.last), Budget())
+        return sequence_model(
+            ranked, ranked.deadline_bound(), (ranked.first, ranked.last), Budget()
+        )
     except GaveUp:
         raise InputError(f"table: its model would pass {MOST_VARIABLES:,} variables") from None

@@ -87,7 +87,9 @@ class Question:
             sequence_labels=tuple(
                 self._distribution_label(i, d) for i, d in enumerate(chain.distributions)
             ),
-            witness_labels=tuple(self._witness_label(h, i, w) for i, w in enumerate(chain.witnesses)),
+            witness_labels=tuple(
+                self._witness_label(h, i, w) for i, w in enumerate(chain.witnesses)
+            ),
             evidence=chain.values,
             steps=steps,
             seconds=budget.elapsed,

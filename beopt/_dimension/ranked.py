@@ -65,7 +65,7 @@ class RankedTable:
         """A quick bound: the k last places need k rows that can stand so late."""
         first, last = ranks or (self.first, self.last)
         usable = self.ranks >= first
-        if not usable.any():
+        if first > last or not usable.any():
             return 0
         kept = self.ranks[np.ix_(usable.any(axis=1), usable.any(axis=0))]
         ordered = np.sort(np.minimum(kept, last), axis=1)
@@ -76,7 +76,9 @@ class RankedTable:
         reach = np.minimum.accumulate(latest_first + np.arange(len(deadlines)))
         return min(int((reach > np.arange(len(reach))).sum()), kept.shape[1])
 
-    def chain(self, rows: Sequence[int] | Indices, columns: Sequence[int] | Indices) -> Chain | None:
+    def chain(
+        self, rows: Sequence[int] | Indices, columns: Sequence[int] | Indices
+    ) -> Chain | None:
         """The sequence in the table's own indices, if it is valid in rationals."""
         witnesses, distributions = self.rows[list(rows)], self.columns[list(columns)]
         block = tables.select(self.table, *np.ix_(witnesses, distributions))

@@ -51,7 +51,9 @@ class Stage:
             self.report()
 
 
-def narrow(stages: Sequence[Stage], shared: bool, budget: Budget, progress: Progress | None) -> None:
+def narrow(
+    stages: Sequence[Stage], shared: bool, budget: Budget, progress: Progress | None
+) -> None:
     """Work on the widest bracket until all close. If `shared`, only the maximum must close."""
     lower = 0
 

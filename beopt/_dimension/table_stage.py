@@ -90,7 +90,9 @@ class TableStage(Stage):
             far = self._target > max(floor, len(self.best)) + 3 and budget.limited
             try:
                 budget.check()
-                if beam.seconds < (self._seconds - 0.2) * (_BEAM_SHARE_WHEN_FAR if far else _BEAM_SHARE):
+                if beam.seconds < (self._seconds - 0.2) * (
+                    _BEAM_SHARE_WHEN_FAR if far else _BEAM_SHARE
+                ):
                     beam.widen(budget)
             finally:
                 self.offer(named.translate(beam.best))

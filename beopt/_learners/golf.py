@@ -57,7 +57,9 @@ class GolfRun(Displayable):
     @cached_property
     def policies(self) -> Indices:
         """The policy of each episode, (K, H, S)."""
-        return np.array([s.policy for s in self._steps], dtype=np.int64).reshape(-1, *self._shape[:2])
+        return np.array([s.policy for s in self._steps], dtype=np.int64).reshape(
+            -1, *self._shape[:2]
+        )
 
     @cached_property
     def q(self) -> Floats:
@@ -166,7 +168,13 @@ def _learn(
 
 
 def _width(
-    mdp: MDP, functions: FunctionClass, episodes: int, beta: Any, delta: float, c: Any, auxiliary: Any
+    mdp: MDP,
+    functions: FunctionClass,
+    episodes: int,
+    beta: Any,
+    delta: float,
+    c: Any,
+    auxiliary: Any,
 ) -> Any:
     if isinstance(beta, str) and beta == "paper":
         return paper_beta(functions, episodes, delta, 1 if c is None else c, auxiliary=auxiliary)

@@ -154,7 +154,11 @@ def olive(
 
 
 def _learn(
-    source: Sampler | Expectations, survivors: Survivors, settings: OliveSettings, kind: str, budget: Budget
+    source: Sampler | Expectations,
+    survivors: Survivors,
+    settings: OliveSettings,
+    kind: str,
+    budget: Budget,
 ) -> Iterator[OlivePhase]:
     while True:
         budget.check()
@@ -162,21 +166,35 @@ def _learn(
         if best.stop or best.policy is None:  # without optimism the test below proves nothing
             budget.stop = best.stop
             return
-        errors: list[Any] = survivors.errors(best, source.batches(best.policy, settings.samples_act))
+        errors: list[Any] = survivors.errors(
+            best, source.batches(best.policy, settings.samples_act)
+        )
         step, episodes = None, settings.samples_act
         if sum(errors) > len(errors) * settings.zeta_act:
             step, episodes = errors.index(max(errors)), episodes + settings.samples_elim
-            fresh = source.batches(best.policy, settings.samples_elim, step if kind == "v" else None)
+            fresh = source.batches(
+                best.policy, settings.samples_elim, step if kind == "v" else None
+            )
             survivors.eliminate(fresh[step], settings.zeta_elim_squared)
         count, left = survivors.remaining()
         yield OlivePhase(
-            best.value, best.gap, arrays.floats(errors), step, episodes, best.member, count, left, best.policy
+            best.value,
+            best.gap,
+            arrays.floats(errors),
+            step,
+            episodes,
+            best.member,
+            count,
+            left,
+            best.policy,
         )
         if step is None:
             return
 
 
-def _dimension_bound(mdp: MDP, functions: FunctionClass, u: Fraction, kind: str, budget: Budget) -> int:
+def _dimension_bound(
+    mdp: MDP, functions: FunctionClass, u: Fraction, kind: str, budget: Budget
+) -> int:
     part = budget.part(min(_DIMENSION_SECONDS, budget.remaining / 3))
     if not isinstance(functions, ListedClass):
         part.most_checks = _DIMENSION_CHECKS

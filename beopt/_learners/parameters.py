@@ -94,7 +94,9 @@ def olive_settings(
     risk = delta / (2 * (dimension * horizon + 1))  # for each of the two estimates of each phase
     ranges = [_Ranges(mdp, functions, h) for h in range(horizon)]
     act = max(r.width for r in ranges) ** 2 * math.log(2 * horizon / risk) / 2
-    elim = max(_uniform_deviation(functions, h, r, kind, risk, squared) for h, r in enumerate(ranges))
+    elim = max(
+        _uniform_deviation(functions, h, r, kind, risk, squared) for h, r in enumerate(ranges)
+    )
     return OliveSettings(
         zeta_act,
         squared,
@@ -110,7 +112,11 @@ class _Ranges:
         rewards = mdp._steps[h].float_reward
         (f_low, f_high), (r_low, r_high), (v_low, v_high) = (
             (float(low.min()), float(high.max()))
-            for low, high in (functions._layer_range(h), (rewards, rewards), functions._value_range(h + 1))
+            for low, high in (
+                functions._layer_range(h),
+                (rewards, rewards),
+                functions._value_range(h + 1),
+            )
         )
         self.layer, self.reward, self.value = f_high - f_low, r_high - r_low, v_high - v_low
         self.width = self.layer + self.reward + self.value

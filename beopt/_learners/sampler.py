@@ -90,18 +90,26 @@ class Expectations:
     def batches(self, policy: Indices, episodes: int, probe: int | None = None) -> list[Batch]:
         if self._latest[0] != policy.tobytes():
             laws = pair_laws(self._mdp, policy)
-            self._latest = policy.tobytes(), laws, list(itertools.starmap(self._exact, enumerate(laws)))
+            self._latest = (
+                policy.tobytes(),
+                laws,
+                list(itertools.starmap(self._exact, enumerate(laws))),
+            )
         _, laws, batches = self._latest
         if probe is None:
             return batches
         count = self._mdp.shape[2]
-        uniform = {p - p % count + a: m / count for p, m in laws[probe].items() for a in range(count)}
+        uniform = {
+            p - p % count + a: m / count for p, m in laws[probe].items() for a in range(count)
+        }
         return [*batches[:probe], self._exact(probe, uniform)]
 
     def _exact(self, h: int, law: Law) -> Batch:
         step = self._mdp._steps[h]
         seen = np.concatenate([np.arange(*step.first[pair : pair + 2]) for pair in law])
-        masses = arrays.objects(law[pair] for pair in step.pair[seen].tolist()) * step.probability[seen]
+        masses = (
+            arrays.objects(law[pair] for pair in step.pair[seen].tolist()) * step.probability[seen]
+        )
         return Batch(h, step.pair[seen], step.reward[seen], step.successor[seen], masses)
 
 

@@ -39,7 +39,9 @@ class ContinuousSurvivors:
         kept = slice(0 if batch.step + 1 == self._functions.shape[0] else None)
         on_pairs, on_successors = (np.bincount(at, batch.shares)[None] for at in (row, column))
         offset = np.array([batch.shares @ batch.float_rewards])
-        return Fit(batch.step, pairs, on_pairs, successors[kept], on_successors[:, kept], offset, zeta)
+        return Fit(
+            batch.step, pairs, on_pairs, successors[kept], on_successors[:, kept], offset, zeta
+        )
 
     def eliminate(self, batch: Batch, zeta_squared: Fraction) -> None:
         self._fits.append(self._fit(batch, math.sqrt(zeta_squared)))
@@ -100,7 +102,9 @@ class ContinuousSurvivors:
         relaxation.rebuild()
         base = relaxation.program
         lead = np.zeros((len(base.matrix), 1))
-        lead[: relaxation.root.size, 0] -= (strict & (np.arange(count) < actions[..., None])).ravel()
+        lead[: relaxation.root.size, 0] -= (
+            strict & (np.arange(count) < actions[..., None])
+        ).ravel()
         size = max(np.abs(base.upper).max(), np.abs(base.lower).max(), 1e-9)
         program = Program(
             np.append(0 * base.objective, 1),

@@ -52,7 +52,9 @@ def check_auxiliary(functions: FunctionClass, auxiliary: Any) -> None:
     if not isinstance(functions, ListedClass) or not isinstance(auxiliary, ListedClass):
         raise InputError("auxiliary: both it and the class must be finite or product classes")
     if auxiliary.shape != functions.shape:
-        raise InputError(f"auxiliary has shape {auxiliary.shape}, but the class has {functions.shape}")
+        raise InputError(
+            f"auxiliary has shape {auxiliary.shape}, but the class has {functions.shape}"
+        )
 
 
 def golf_step(
@@ -89,7 +91,9 @@ def golf_membership(
     return Membership(in_class and not violated, in_class, excess, tuple(violated))
 
 
-def golf_problem(functions: FunctionClass, data: Any, beta: Any, pattern: Any, start: Any = 0) -> Any:
+def golf_problem(
+    functions: FunctionClass, data: Any, beta: Any, pattern: Any, start: Any = 0
+) -> Any:
     """The cvxpy problem of the step when pattern[h][s] is a greedy action in each (h, s).
 
     `problem.var_dict["theta_0"]` holds the parameters of step 0, and so on. For another objective,

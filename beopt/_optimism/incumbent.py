@@ -43,6 +43,8 @@ class Incumbent:
         if self.upper == -math.inf and self.q is None:
             raise EmptyConfidenceSet("no member of the class satisfies the constraints")
         upper = max(self.upper, self.value)
-        stop = None if upper - self.value <= GAP else budget.stop or self.stuck or Stop.SOLVER_FAILURE
+        stop = (
+            None if upper - self.value <= GAP else budget.stop or self.stuck or Stop.SOLVER_FAILURE
+        )
         policy = None if self.q is None else np.argmax(self.q, axis=2)
         return StepResult(self.value, upper, "numerical", stop, self.q, policy, nodes=self.nodes)

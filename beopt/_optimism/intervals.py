@@ -38,7 +38,9 @@ class Layer:
         return np.maximum(self.high.max(axis=1), self.value_low)
 
 
-def layers_of(functions: ContinuousClass, fits: Sequence[Fit], firsts: Sequence[Indices]) -> list[Layer]:
+def layers_of(
+    functions: ContinuousClass, fits: Sequence[Fit], firsts: Sequence[Indices]
+) -> list[Layer]:
     """`firsts[h]` are states that must be kept at step h, such as those of the start."""
     horizon, _, actions = functions.shape
     by_step: list[list[Fit]] = [[] for _ in range(horizon + 1)]
@@ -85,7 +87,9 @@ def _layer(
             through += norms @ np.array([fit.radius for fit in fits])
             if following:
                 pull = y @ on_values
-                through += np.maximum(pull * following.value_low, pull * following.value_high).sum(-1)
+                through += np.maximum(pull * following.value_low, pull * following.value_high).sum(
+                    -1
+                )
             bound = np.minimum(bound, through + 1e-9 * (np.abs(through) + np.abs(bound)))
         return bound
 
@@ -98,7 +102,17 @@ def _layer(
         allowed[spare] = np.eye(actions, dtype=bool)[free[spare].argmax(axis=1)]
     low = (-greatest(-features)).max(axis=1)
     return Layer(
-        pairs, states, features, fits, on_theta, on_values, offset, greatest(features), low, lead, allowed
+        pairs,
+        states,
+        features,
+        fits,
+        on_theta,
+        on_values,
+        offset,
+        greatest(features),
+        low,
+        lead,
+        allowed,
     )
 
 

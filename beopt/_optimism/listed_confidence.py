@@ -29,7 +29,9 @@ class _StepLosses:
         self.layers = np.concatenate(stacks).reshape(sum(map(len, stacks)), -1)
         self.rivals = slice(len(stacks[0]) if auxiliary else 0, None)
         self.values = functions._values[h + 1]
-        limits.at_most(len(self.layers) * len(self.values), limits.ENTRIES, "GOLF's table of losses")
+        limits.at_most(
+            len(self.layers) * len(self.values), limits.ENTRIES, "GOLF's table of losses"
+        )
         self.by_pair = np.ascontiguousarray(arrays.floats(self.layers).T[..., None])
         self.by_state = np.ascontiguousarray(functions._float_values[h + 1].T)
         self.size = float(np.abs(self.by_pair).max() + np.abs(self.by_state).max())
@@ -61,7 +63,9 @@ class _StepLosses:
         if self._exact is None:
             both = np.concatenate([self.layers.ravel(), self.values.ravel()])
             self._denominator = arrays.common_denominator(both) or 1
-            self._scaled = [arrays.numerators(x, self._denominator) for x in (self.layers, self.values)]
+            self._scaled = [
+                arrays.numerators(x, self._denominator) for x in (self.layers, self.values)
+            ]
             self._exact = np.zeros(self.losses.shape, dtype=object)
         for (pair, reward, successor), count in self.counts(self._synced).items():
             factor = reward.denominator // math.gcd(reward.denominator, self._denominator)
@@ -70,7 +74,9 @@ class _StepLosses:
                 self._scaled = [x * factor for x in self._scaled]
                 self._exact *= factor**2
             layers, values = self._scaled
-            errors = layers[:, pair, None] - (values[:, successor] + int(reward * self._denominator))
+            errors = layers[:, pair, None] - (
+                values[:, successor] + int(reward * self._denominator)
+            )
             self._exact += errors * errors * count
         self._synced = len(self.log)
         return self._exact
@@ -101,7 +107,9 @@ class ListedConfidence:
     def _refresh(self) -> None:
         for h, step in enumerate(self._steps):
             if step.squares >= self._settled_until[h]:
-                allowed, clearance = step.allowed(self._chain.links[h], self._beta, self._rough_beta)
+                allowed, clearance = step.allowed(
+                    self._chain.links[h], self._beta, self._rough_beta
+                )
                 self._settled_until[h] = step.squares + 0.99 * clearance - 1e-12 * step.squares
                 if self._allowed[h] is None or (allowed != self._allowed[h]).any():
                     self._allowed[h], self._best = allowed, None

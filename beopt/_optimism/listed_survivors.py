@@ -49,8 +49,13 @@ class ListedSurvivors:
         slack = math.sqrt(zeta_squared) - np.abs(errors)
         kept = slack > 0
         for link in np.flatnonzero(self._allowed[h] & (np.abs(slack) <= rounding)):
-            layer, next_values = functions.layers[h][here[link]], functions._values[h + 1][following[link]]
-            residuals = batch.residuals(layer.ravel(), next_values) * counted[here[link]].astype(object)
+            layer, next_values = (
+                functions.layers[h][here[link]],
+                functions._values[h + 1][following[link]],
+            )
+            residuals = batch.residuals(layer.ravel(), next_values) * counted[here[link]].astype(
+                object
+            )
             kept[link] = batch.mean(residuals) ** 2 <= zeta_squared
         self._allowed[h] &= kept
 
@@ -67,7 +72,9 @@ class ListedSurvivors:
         functions, allowed = self._functions, []
         for h, (here, _) in enumerate(self._chain.links):
             chosen = functions.layers[h][:, np.arange(functions.shape[1]), actions[h]]
-            plays = functions._policies[h] == actions[h] if strict else chosen == functions._values[h]
+            plays = (
+                functions._policies[h] == actions[h] if strict else chosen == functions._values[h]
+            )
             allowed.append(self._allowed[h] & plays.all(axis=1)[here])
         try:
             return self._chain.best(allowed).q
@@ -82,4 +89,6 @@ class ListedSurvivors:
 
 def mean_errors(q: Exact, batches: list[Batch]) -> list[Fraction]:
     values = [*q[1:].max(axis=2), arrays.zeros(q.shape[1])]
-    return [batch.mean(batch.residuals(q[batch.step].ravel(), values[batch.step])) for batch in batches]
+    return [
+        batch.mean(batch.residuals(q[batch.step].ravel(), values[batch.step])) for batch in batches
+    ]

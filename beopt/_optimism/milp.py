@@ -36,9 +36,13 @@ def pattern_model(relaxation: Relaxation) -> Any:
     model.optimism = pyo.Objective(expr=linear(program.objective), sense=pyo.maximize)
     model.rows = pyo.ConstraintList()
     possible = bool(relaxation.root.any(axis=1).all())
-    for row, low, high in zip(program.matrix, program.row_lower.tolist(), program.row_upper.tolist()):
+    for row, low, high in zip(
+        program.matrix, program.row_lower.tolist(), program.row_upper.tolist()
+    ):
         if row.any():
-            model.rows.add((low if low > -np.inf else None, linear(row), high if high < np.inf else None))
+            model.rows.add(
+                (low if low > -np.inf else None, linear(row), high if high < np.inf else None)
+            )
         elif not low <= 0 <= high:  # writers drop constant rows, even impossible ones
             possible = False
     if not possible:

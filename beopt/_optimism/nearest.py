@@ -17,13 +17,17 @@ TOLERANCE = Fraction(1, 10**9)
 
 
 @singledispatch
-def distance(functions: Any, h: int, layer: Exact, budget: Budget) -> tuple[Fraction, Fraction, int]:
+def distance(
+    functions: Any, h: int, layer: Exact, budget: Budget
+) -> tuple[Fraction, Fraction, int]:
     """Exact lower and upper bounds for a flat layer, and a pair where the best fit is worst."""
     raise NotImplementedError
 
 
 @distance.register(TabularClass)
-def _(functions: TabularClass, h: int, layer: Exact, budget: Budget) -> tuple[Fraction, Fraction, int]:
+def _(
+    functions: TabularClass, h: int, layer: Exact, budget: Budget
+) -> tuple[Fraction, Fraction, int]:
     low, high = functions._box(h)
     outside = np.maximum(low - layer, layer - high)
     worst = max(ZERO, outside.max())
@@ -31,7 +35,9 @@ def _(functions: TabularClass, h: int, layer: Exact, budget: Budget) -> tuple[Fr
 
 
 @distance.register(LinearClass)
-def _(functions: LinearClass, h: int, layer: Exact, budget: Budget) -> tuple[Fraction, Fraction, int]:
+def _(
+    functions: LinearClass, h: int, layer: Exact, budget: Budget
+) -> tuple[Fraction, Fraction, int]:
     from beopt._problem import linalg
     from beopt._solvers import conic
 
@@ -46,7 +52,9 @@ def _(functions: LinearClass, h: int, layer: Exact, budget: Budget) -> tuple[Fra
         if solution.x is not None and solution.row_duals is not None:
             fitted = layer - design.dot(functions._rounded(h, solution.x[:-1] * float(radius)))
             errors = min(errors, fitted, key=lambda e: np.abs(e).max())
-            duals.append(arrays.objects(map(Fraction, -solution.row_duals.reshape(2, -1).sum(axis=0))))
+            duals.append(
+                arrays.objects(map(Fraction, -solution.row_duals.reshape(2, -1).sum(axis=0)))
+            )
     for y in duals:  # y·(layer − φθ) ≤ ‖y‖₁·distance, for the nearest θ
         pull = y.dot(design)
         reach = radius * (sqrt_above(pull.dot(pull)) if functions.norm == 2 else np.abs(pull).sum())
@@ -73,4 +81,6 @@ def _chebyshev(functions: LinearClass, h: int, layer: np.ndarray, size: float) -
 def belongs(functions: ContinuousClass, q: Exact) -> bool:
     """Whether a function is in the class, within the tolerance that floats need."""
     allowed = TOLERANCE * max(1, np.abs(q).max())
-    return all(distance(functions, h, layer.ravel(), Budget())[1] <= allowed for h, layer in enumerate(q))
+    return all(
+        distance(functions, h, layer.ravel(), Budget())[1] <= allowed for h, layer in enumerate(q)
+    )

@@ -27,7 +27,9 @@ Survivors: TypeAlias = "ListedSurvivors | ContinuousSurvivors"
 METHODS = ("auto", "search", "milp")
 
 
-def whole_class(functions: FunctionClass, start: Law, kind: str = "q", method: str = "auto") -> Survivors:
+def whole_class(
+    functions: FunctionClass, start: Law, kind: str = "q", method: str = "auto"
+) -> Survivors:
     choice(method, "method", METHODS)
     if isinstance(functions, ListedClass):
         return ListedSurvivors(functions, start, kind)

@@ -28,7 +28,9 @@ def pattern_problem(
         theta = cp.Variable(functions._width(h), name=f"theta_{h}")
         f.append(functions._features(h) @ theta if isinstance(functions, LinearClass) else theta)
         low, high = map(float, functions._box(h))
-        constraints += [cp.norm(theta) <= high] if functions._ball(h) else [low <= theta, theta <= high]
+        constraints += (
+            [cp.norm(theta) <= high] if functions._ball(h) else [low <= theta, theta <= high]
+        )
 
     def value(h: int, states: Indices) -> Any:
         for s in states[pattern[h, states] < 0][:1]:
@@ -56,7 +58,9 @@ def solve_pattern(
         return value, None
     every = np.arange(functions.shape[1] * functions.shape[2])
     layers = [
-        functions._float_layer(h, every, functions._clipped(h, problem.var_dict[f"theta_{h}"].value))
+        functions._float_layer(
+            h, every, functions._clipped(h, problem.var_dict[f"theta_{h}"].value)
+        )
         for h in range(functions.shape[0])
     ]
     return value + 1e-8 * max(1, abs(value)), np.stack(layers).reshape(functions.shape)

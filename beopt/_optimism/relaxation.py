@@ -41,7 +41,9 @@ class Relaxation:
         horizon, states, actions = functions.shape
         keep = np.zeros((horizon, states), dtype=bool) if pinned is None else pinned.copy()
         keep[0] |= start > 0
-        touched = sum(len(fit.successors) for fit in {f.step: f for f in fits}.values()) + keep.sum()
+        touched = (
+            sum(len(fit.successors) for fit in {f.step: f for f in fits}.values()) + keep.sum()
+        )
         if (touched * actions) ** 2 > _MOST_CELLS:
             raise TooLarge
         self.layers = layers = layers_of(functions, fits, [np.flatnonzero(row) for row in keep])
@@ -117,7 +119,9 @@ class Relaxation:
             radii = np.array([fit.radius for fit in layer.fits])
             flat = (sizes == 1) | (radii == 0)
             chosen, radius = np.repeat(flat, sizes), np.repeat(radii[flat], sizes[flat])
-            rows.append((matrix[chosen], layer.offset[chosen] - radius, layer.offset[chosen] + radius))
+            rows.append(
+                (matrix[chosen], layer.offset[chosen] - radius, layer.offset[chosen] + radius)
+            )
             for i in np.flatnonzero(~flat):
                 own = slice(sizes[:i].sum(), sizes[: i + 1].sum())
                 cones.append(_ball(matrix[own], -layer.offset[own], radii[i]))
@@ -150,11 +154,16 @@ class Relaxation:
         x[columns], duals[rows] = solution.x, solution.row_duals
         return Solution(solution.bound, x, duals)
 
-    def restricted(self, whole: Program, node: np.ndarray) -> tuple[Program, np.ndarray, np.ndarray]:
+    def restricted(
+        self, whole: Program, node: np.ndarray
+    ) -> tuple[Program, np.ndarray, np.ndarray]:
         """The node's own program: an interior-point method dislikes weights that are fixed."""
         undecided = node.sum(axis=1) > 1
         still_open = (node & undecided[:, None])[self.open]
-        rows, columns = np.ones(len(whole.matrix), dtype=bool), np.ones(len(whole.lower), dtype=bool)
+        rows, columns = (
+            np.ones(len(whole.matrix), dtype=bool),
+            np.ones(len(whole.lower), dtype=bool),
+        )
         columns[self.weights[self.open]] = still_open
         own = rows[node.size : node.size + len(self._row_states)]
         own[:] = undecided[self._row_states]
@@ -196,7 +205,9 @@ class Relaxation:
 
     def leaf(self, node: np.ndarray, scores: Floats) -> np.ndarray:
         """The leaf below `node` that takes the action with the best score in each state."""
-        return np.eye(node.shape[1], dtype=bool)[np.where(node, scores, -np.inf).argmax(axis=1)] & node
+        return (
+            np.eye(node.shape[1], dtype=bool)[np.where(node, scores, -np.inf).argmax(axis=1)] & node
+        )
 
     def pressure(self, solution: Solution) -> Floats:
         """How much the objective gains from each state's V being too high, to first order."""

@@ -68,4 +68,6 @@ def confidence_fit(functions: ContinuousClass, h: int, data: Empirical, beta: fl
     else:
         rows = np.diag(weights)
     on_successors, offset = rows @ data.transitions, rows @ data.rewards
-    return Fit(h, data.pairs, rows, data.successors, on_successors, offset, beta**0.5 / scale, scale)
+    return Fit(
+        h, data.pairs, rows, data.successors, on_successors, offset, beta**0.5 / scale, scale
+    )

@@ -76,7 +76,9 @@ class Dynamics:
                 total_value * reward.denominator + reward.numerator * total * denominator,
                 total * denominator * reward.denominator,
             )
-            for total_value, total, reward in zip(sums[pairs], totals[pairs], self.mean_reward[pairs])
+            for total_value, total, reward in zip(
+                sums[pairs], totals[pairs], self.mean_reward[pairs]
+            )
         )
 
     def advance(self, law: Mapping[int, Fraction]) -> Law:
@@ -85,7 +87,9 @@ class Dynamics:
         for pair, mass in law.items():
             for successor, probability, _ in self.rows[pair]:
                 flow = mass * probability
-                following[successor] = following[successor] + flow if successor in following else flow
+                following[successor] = (
+                    following[successor] + flow if successor in following else flow
+                )
         return dict(sorted(following.items()))
 
     def matrix(self) -> Exact:

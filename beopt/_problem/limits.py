@@ -5,7 +5,7 @@ from beopt._errors import InputError, brief
 FILE_BYTES = 128 * 2**20
 ARCHIVE_BYTES = 512 * 2**20
 NESTING = 32
-NUMBER_LENGTH = 4_000
+NUMBER_LENGTH = 20_000
 EXPONENT = 400
 MAGNITUDE = 10**300
 MODEL_MAGNITUDE = 10**100  # the learners square rewards and values in floating point

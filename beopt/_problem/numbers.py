@@ -57,7 +57,9 @@ def rational(value: Any, where: str = "value") -> Fraction:
 def _from_float(value: Any, where: str) -> Fraction:
     double = float(value)
     if not math.isfinite(double):
-        raise InputError(f"{where}: {'NaN' if math.isnan(double) else double} is not a finite number")
+        raise InputError(
+            f"{where}: {'NaN' if math.isnan(double) else double} is not a finite number"
+        )
     tolerance, bound = snapping_rule(value.dtype if isinstance(value, np.floating) else float)
     size = abs(double)
     # A fraction that near is a convergent of the continued fraction.
@@ -81,11 +83,14 @@ def _from_text(text: str, where: str) -> Fraction:
     limits.at_most(len(text), limits.NUMBER_LENGTH, f"{where}: the number's length")
     text = plain_signs(text).strip()
     if match := _FRACTION.fullmatch(text):
-        if not int(match[2]):
+        numerator, denominator = (int(Decimal(term)) for term in match.groups())  # int() has a cap
+        if not denominator:
             raise InputError(f"{where}: {brief(text)} divides by zero")
-        return Fraction(int(match[1]), int(match[2]))
+        return Fraction(numerator, denominator)
     if match := _DECIMAL.fullmatch(text):
-        limits.at_most(abs(int(match[1] or 0)), limits.EXPONENT, f"{where}: the exponent's size")
+        limits.at_most(
+            abs(int(Decimal(match[1] or 0))), limits.EXPONENT, f"{where}: the exponent's size"
+        )
         return Fraction(Decimal(text))
     raise InputError(f"{where}: {brief(text)} is not a finite number")
 
@@ -100,7 +105,7 @@ def written_number(text: str) -> float | str:
     value = float(text)
     if not 1e-300 < abs(value) < 1e300:
         return text
-    if len(text) <= 15 or repr(value) == text:
+    if len(text) <= 15 or text == (f"{value:.18e}" if len(text) > 22 else repr(value)):
         return value
     if text.lstrip("+-").isdigit():
         return text
@@ -168,6 +173,14 @@ def sqrt_above(square: Fraction) -> Fraction:
 def float_above(value: Fraction) -> float:
     nearest = float(value)
     return nearest if nearest >= value else math.nextafter(nearest, math.inf)
+
+
+def exact_text(value: Fraction) -> str:
+    """`str(value)`, without Python's cap on digits."""
+    terms = (value.numerator, value.denominator)[: 1 + (value.denominator != 1)]
+    return "/".join(
+        str(term) if term.bit_length() < 2_000 else f"{Decimal(term):f}" for term in terms
+    )
 
 
 def show(value: Fraction | float | int) -> str:

@@ -18,7 +18,9 @@ Pattern = tuple[tuple[int, ...], Any]  # an action for each state, and a layer t
 
 
 @singledispatch
-def greedy_patterns(functions: Any, h: int, states: Sequence[int], budget: Budget) -> Iterator[Pattern]:
+def greedy_patterns(
+    functions: Any, h: int, states: Sequence[int], budget: Budget
+) -> Iterator[Pattern]:
     """Each distinct choice of greedy actions on `states`, lazily."""
     raise NotImplementedError
 
@@ -74,7 +76,9 @@ def linear_patterns(
             earlier, later = options[action] - options[:action], options[action] - options[action:]
             later = later[later.astype(bool).any(axis=1)]
             beaten = np.vstack([strict, earlier, later] if solid else [strict, earlier])
-            stack.append(((*actions, action), beaten, weak if solid else np.vstack([weak, later]), theta))
+            stack.append(
+                ((*actions, action), beaten, weak if solid else np.vstack([weak, later]), theta)
+            )
 
 
 def _inside(direction: Exact, radius: Fraction) -> Theta:

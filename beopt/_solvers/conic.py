@@ -70,7 +70,9 @@ def _run(objective: Floats, rows: Floats, limits: Floats, cones: list[Any], budg
     matrix = sparse.csc_array((rows[row, column], row, starts), shape=rows.shape)
     quadratic = _zero_matrix(len(objective))
     try:
-        return clarabel.DefaultSolver(quadratic, -objective, matrix, limits, cones, settings).solve()
+        return clarabel.DefaultSolver(
+            quadratic, -objective, matrix, limits, cones, settings
+        ).solve()
     except (KeyboardInterrupt, SystemExit):
         raise
     except BaseException:  # a Rust panic is not an Exception

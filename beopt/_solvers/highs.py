@@ -100,7 +100,9 @@ def solve_milp(model: Any, budget: Budget, **options: Any) -> MilpAnswer:
 
     budget.check()
     try:
-        form = LinearStandardFormCompiler().write(model, format="MIXED_STANDARD_FORM", set_sense=maximize)
+        form = LinearStandardFormCompiler().write(
+            model, format="MIXED_STANDARD_FORM", set_sense=maximize
+        )
     except InfeasibleConstraintException:
         return MilpAnswer(-math.inf, loaded=False, finished=True)
     budget.check()

@@ -58,7 +58,9 @@ def assumptions(
     mdp: MDP, functions: FunctionClass, tolerance: Any = 1e-9, time_limit: float | None = None
 ) -> Assumptions:
     """Whether Q* is in the class, and whether T_h F_{h+1} ⊆ F_h, each up to `tolerance`."""
-    return assumptions_within(mdp, functions, non_negative(tolerance, "tolerance"), Budget(time_limit))
+    return assumptions_within(
+        mdp, functions, non_negative(tolerance, "tolerance"), Budget(time_limit)
+    )
 
 
 def assumptions_within(
@@ -121,7 +123,9 @@ def _nearest(layers: Exact, rough: np.ndarray, target: Exact) -> tuple[Fraction,
 def _realizability_gaps(mdp: MDP, functions: FunctionClass, budget: Budget) -> Iterator[Gap]:
     optimal = mdp.optimal_q.reshape(mdp.shape[0], -1)
     if isinstance(functions, FiniteClass):
-        gap, member, place = _nearest(functions.q, np.hstack(functions._float_layers), optimal.ravel())
+        gap, member, place = _nearest(
+            functions.q, np.hstack(functions._float_layers), optimal.ravel()
+        )
         yield Gap(gap, gap, place // optimal.shape[1], member, place % optimal.shape[1])
         return
     for h, layer in enumerate(optimal):
@@ -144,7 +148,9 @@ def _completeness_gaps(
         for h, step in enumerate(mdp._steps):
             budget.check()
             for constant in functions._box(h + 1) if h + 1 < horizon else [None]:
-                lower, upper, pair = distance(functions, h, step.mean_reward + (constant or 0), budget)
+                lower, upper, pair = distance(
+                    functions, h, step.mean_reward + (constant or 0), budget
+                )
                 yield Gap(lower, upper, h, constant, pair)
     else:
         assert isinstance(functions, ListedClass)

@@ -37,7 +37,9 @@ class Gap(NamedTuple):
     pair: int
 
 
-def linear_gaps(mdp: MDP, functions: LinearClass, tolerance: Fraction, budget: Budget) -> Iterator[Gap]:
+def linear_gaps(
+    mdp: MDP, functions: LinearClass, tolerance: Fraction, budget: Budget
+) -> Iterator[Gap]:
     last = mdp.shape[0] - 1
     lower, upper, pair = distance(functions, last, mdp._steps[last].mean_reward, budget)
     yield Gap(lower, upper, last, None, pair)
@@ -93,7 +95,9 @@ class _Step:
             cone = (greedy[:, None] - self._next).reshape(-1, self._width)
             sharper = sizes.copy()
             for row in np.flatnonzero(sizes > tolerance / 2):
-                extreme = max(self._greatest(s * linear[row], cone) + s * offset[row] for s in (1, -1))
+                extreme = max(
+                    self._greatest(s * linear[row], cone) + s * offset[row] for s in (1, -1)
+                )
                 sharper[row] = Fraction(min(max(extreme, 0), sizes[row]))
             norm = None
             if functions.norm == 2:

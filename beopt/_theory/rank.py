@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass, field
-from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -55,7 +54,9 @@ def bellman_rank(
     A factorisation 𝓔(f, π_g, h) = ⟨φ(f), ψ(g)⟩ has the normaliser ζ = max‖φ‖·max‖ψ‖. The `zeta`
     returned is valid, and need not be the least.
     """
-    return rank_within(mdp, functions, kind, float(non_negative(tolerance, "tolerance")), Budget(time_limit))
+    return rank_within(
+        mdp, functions, kind, float(non_negative(tolerance, "tolerance")), Budget(time_limit)
+    )
 
 
 def rank_within(
@@ -76,7 +77,9 @@ def rank_within(
             errors = tables.inner_products(residuals, laws)
             exact = len(linalg.independent_rows(tables.entries(errors)))
             singular = np.linalg.svd(tables.approximate(errors), compute_uv=False)
-            ranks.append((min(exact, int((singular > tolerance).sum())) if tolerance else exact, exact))
+            ranks.append(
+                (min(exact, int((singular > tolerance).sum())) if tolerance else exact, exact)
+            )
             if isinstance(functions, FiniteClass):
                 zetas[h] = _normaliser(residuals, laws, errors)
     lower, exact = (max((pair[i] for pair in ranks), default=0) for i in (0, 1))
@@ -106,8 +109,3 @@ def _normaliser(residuals: Table, laws: Table, errors: Table) -> float:
     balanced = longest(left * singular**0.5) * longest(right.T * singular**0.5)
     natural = longest(tables.approximate(residuals)) * longest(tables.approximate(laws))
     return min(natural, balanced, longest(matrix), longest(matrix.T)) * (1 + 1e-9)
-
-
-def rank_inequality(n: int, rank: int, zeta_squared: Fraction, eps: Fraction) -> bool:
-    """n is 0, or (3/2)ⁿ < (1 + nζ²/(dε²))^d."""
-    return n == 0 or (rank > 0 and Fraction(3, 2) ** n < (1 + n * zeta_squared / (rank * eps**2)) ** rank)

@@ -57,14 +57,20 @@ class Spans:
     def _pair_laws(self, h: int, state_laws: Exact) -> Iterator[Exact]:
         _, states, actions = self._mdp.shape
         support = np.flatnonzero(state_laws.astype(bool).any(axis=0))
-        patterns = (p for p, _ in greedy_patterns(self._functions, h, support.tolist(), self._budget))
+        patterns = (
+            p for p, _ in greedy_patterns(self._functions, h, support.tolist(), self._budget)
+        )
         most = len(support) * (actions - 1) + 1
-        indicators = (np.eye(actions, dtype=int)[list(pattern)].reshape(1, -1) for pattern in patterns)
+        indicators = (
+            np.eye(actions, dtype=int)[list(pattern)].reshape(1, -1) for pattern in patterns
+        )
         basis = self._grown(indicators, most).reshape(-1, len(support), actions)
         for position, indicator in enumerate(basis):
             changed = support[(indicator != basis[0]).any(axis=1)]
             chosen = state_laws
-            if position and len(changed) == 1:  # one law that visits the state gives the new direction
+            if (
+                position and len(changed) == 1
+            ):  # one law that visits the state gives the new direction
                 chosen = state_laws[[state_laws[:, changed[0]].argmax()]]
             for law in chosen:
                 pairs = arrays.zeros((states, actions))
@@ -90,7 +96,9 @@ class Spans:
         if isinstance(functions, FiniteClass):
             return residual_table(mdp, functions, h, self._kind, self._budget)
         if isinstance(functions, ListedClass):
-            return tables.from_fractions(spanning(np.vstack(list(self._product_residuals(functions, h)))))
+            return tables.from_fractions(
+                spanning(np.vstack(list(self._product_residuals(functions, h))))
+            )
         low, high = functions._box(h)
         step, design = mdp._steps[h], exact_design(functions, h)
         base, moves = self._next_values(functions, h + 1)

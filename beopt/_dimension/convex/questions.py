@@ -35,7 +35,9 @@ def eluder_stages(functions: ContinuousClass, eps: Fraction, method: str) -> lis
     horizon, states, actions = functions.shape
     if isinstance(functions, TabularClass):
         return [
-            boxes.SpikeStage(partial(boxes.difference_spikes, functions, h, eps), eps, functions.shape)
+            boxes.SpikeStage(
+                partial(boxes.difference_spikes, functions, h, eps), eps, functions.shape
+            )
             for h in range(horizon)
         ]
     assert isinstance(functions, LinearClass)
@@ -47,7 +49,9 @@ def eluder_stages(functions: ContinuousClass, eps: Fraction, method: str) -> lis
     return [stages[key] for key in keys]
 
 
-def _eluder_question(functions: LinearClass, h: int, eps: Fraction, budget: Budget) -> ConvexQuestion:
+def _eluder_question(
+    functions: LinearClass, h: int, eps: Fraction, budget: Budget
+) -> ConvexQuestion:
     design = functions._design(h)
     usable = np.flatnonzero(2 * functions._exact_range(h)[1] > eps)
     kept = usable[_distinct_up_to_sign(design[usable])]
@@ -100,7 +104,9 @@ def _bellman_question(
         found = greedy.at(h, "q", budget)
         laws, names, complete = found.laws, found.paths, found.complete
     usable = [
-        j for j, law in enumerate(laws) if max(-expectation(law, least), expectation(law, most)) > eps
+        j
+        for j, law in enumerate(laws)
+        if max(-expectation(law, least), expectation(law, most)) > eps
     ]
     support = sorted({pair for j in usable for pair in laws[j]}) if complete else list(range(pairs))
     successors = []

@@ -41,7 +41,9 @@ class SubsetSearch:
             window = windows.pop()
             for order in self._long_orders(window, pause):
                 cuts: list[float] = []
-                found = self._witnesses(order, window.low, window) or self._bisect(order, window, cuts)
+                found = self._witnesses(order, window.low, window) or self._bisect(
+                    order, window, cuts
+                )
                 if found is False:
                     windows += reversed(self._coarse_parts(order, window, cuts))
                     break
@@ -73,7 +75,9 @@ class SubsetSearch:
                     spare -= 1
             if spare > 0:
                 later = [column for _, column in children]
-                stack += reversed([(o, later[i + 1 :]) for i, (o, _) in enumerate(children[:spare])])
+                stack += reversed(
+                    [(o, later[i + 1 :]) for i, (o, _) in enumerate(children[:spare])]
+                )
             if len(known) > 500_000:
                 known.clear()
 
@@ -88,7 +92,9 @@ class SubsetSearch:
                 known[key] = (*rest, column)
                 break
             others = ((j, [i for i in rest if i != j]) for j in reversed(rest))
-            last = next((j for j, left in others if self._independent([*left, column], j, window)), None)
+            last = next(
+                (j for j, left in others if self._independent([*left, column], j, window)), None
+            )
             if last is None:
                 known[key] = None
                 break
@@ -99,7 +105,9 @@ class SubsetSearch:
         return known[whole]
 
     def _holds(self, order: Order, window: Window) -> bool:
-        return all(self._independent(order[:i], order[i], window) for i in reversed(range(len(order))))
+        return all(
+            self._independent(order[:i], order[i], window) for i in reversed(range(len(order)))
+        )
 
     def _witnesses(self, order: Order, scale: float, window: Window) -> list[Floats] | None:
         point, found = window.part(scale, scale), []

@@ -139,7 +139,9 @@ class LinearResiduals(Witnesses):
 
     def pieces(self, budget: Budget) -> Iterator[Piece]:
         d, states = self._width, np.arange(len(self._successors))
-        patterns = linear_patterns(self._functions, self._h + 1, self._successors, budget, solid=True)
+        patterns = linear_patterns(
+            self._functions, self._h + 1, self._successors, budget, solid=True
+        )
         for actions, _ in patterns:
             expand = arrays.zeros((d + len(states) + 1, 2 * d + 1))
             expand[:d, :d], expand[d:-1, d:-1] = _identity(d), self._next[states, actions]

@@ -49,6 +49,9 @@ class Searcher:
                     return found
         return None
 
+    def release(self) -> None:
+        self._workers, self._band = [], None
+
     def _prepared(self, span: tuple[int, int], length: int) -> Band:
         if self._workers and len(self._workers[0].stack.row) <= length:
             self._workers.clear()
@@ -118,7 +121,9 @@ class _Worker:
                 self.done = True
                 break
             else:
-                rows, columns = (chosen[: self._length][::-1] for chosen in (stack.row, stack.column))
+                rows, columns = (
+                    chosen[: self._length][::-1] for chosen in (stack.row, stack.column)
+                )
                 if chain := self._table.chain(rows, columns):
                     return chain
         return None

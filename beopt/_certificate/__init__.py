@@ -1,0 +1,1 @@
+"""The certificate checker: fractions only, and no code shared with the solvers."""

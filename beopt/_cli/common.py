@@ -1,0 +1,163 @@
+"""Options, input and output that the commands share."""
+
+import json
+import sys
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from enum import IntEnum
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+import beopt
+from beopt._errors import InputError, brief
+
+_clock = {"started": time.monotonic()}
+_QUIET_SECONDS = 1.0
+_LINE_SECONDS = 5.0
+
+
+class Exit(IntEnum):
+    DONE = 0
+    FAILED = 1
+    BAD_INPUT = 2
+    OPEN = 3
+
+
+Model = Annotated[
+    str,
+    Argument(
+        metavar="MODEL",
+        help="A model file, a built-in name such as separation:m=30, or a Gymnasium id.",
+    ),
+]
+Eps = Annotated[str | None, Option(help="The scale, such as 0.1 or 1/3. Default: the model's own.")]
+Family = Annotated[str, Option(help="The distributions: greedy or dirac.")]
+Kind = Annotated[str, Option(help="The type: q or v.")]
+Horizon = Annotated[int | None, Option(help="For a Gymnasium id or a built-in instance.")]
+TimeLimit = Annotated[
+    float | None, Option(help="Seconds, after which the bracket reached is given.")
+]
+EachLimit = Annotated[float, Option(help="Seconds for each dimension and each run.")]
+Threads = Annotated[int | None, Option(help="Cores for the search. Default: all, up to 8.")]
+Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
+Delta = Annotated[str, Option(help="The probability with which a guarantee may fail.")]
+Beta = Annotated[str | None, Option(help="GOLF's width: a number, default or paper.")]
+Plot = Annotated[Path | None, Option(help="Draw the result in a .png, .pdf or .svg file.")]
+Rescale = Annotated[
+    bool, Option("--rescale", help="First map returns and functions into [0, 1], and ε with them.")
+]
+Header = Annotated[
+    bool | None,
+    Option(help="Whether a table has a header, if that is unclear.", show_default=False),
+]
+RowLabels = Annotated[
+    bool | None, Option(help="Whether a table's first column is labels.", show_default=False)
+]
+Decimal = Annotated[str | None, Option(help="A table's decimal mark, if that is unclear.")]
+
+
+def number(text: str | None) -> Any:
+    """Digits on the command line are read as they are in a file."""
+    from beopt._problem.numbers import written_number
+
+    return None if text is None else written_number(text)
+
+
+def scale(eps: str | None, subject: Any, fallback: str | None = None) -> Any:
+    from beopt._problem.numbers import positive
+
+    chosen = number(eps) if eps is not None else getattr(subject, "eps", None) or fallback
+    if chosen is None:
+        raise InputError("--eps is needed, since the input suggests no scale")
+    return positive(chosen, "--eps")
+
+
+def table_or_model(model: str, horizon: int | None, **options: Any) -> Any:
+    from beopt._formats.tables import SUFFIXES
+
+    if Path(model).suffix.lower() in SUFFIXES:
+        return beopt.load_table(model, **options)
+    return beopt.load(model, horizon=horizon)
+
+
+def start_clock() -> None:
+    _clock["started"] = time.monotonic()
+
+
+def time_left(limit: float | None) -> float | None:
+    """A command's time limit covers reading its input too."""
+    return (
+        limit
+        if limit is None or not limit > 0
+        else max(0.0, limit - (time.monotonic() - _clock["started"]))
+    )
+
+
+def check_output(path: Path | None, *suffixes: str) -> None:
+    """Fail before a long solve, not after it."""
+    from beopt._formats.files import check_writable
+
+    if path is not None:
+        check_writable(path)
+        if suffixes and path.suffix.lower() not in suffixes:
+            raise InputError(f"{path}: this file must end in {' or '.join(suffixes)}")
+
+
+def check_plot(path: Path | None) -> None:
+    check_output(path, ".png", ".pdf", ".svg")
+
+
+def split(values: Iterable[str] | None) -> list[str]:
+    return [part.strip() for value in values or () for part in value.split(",")]
+
+
+def seed_list(values: Iterable[str] | None) -> list[int]:
+    """Seeds such as 3, or 0,1,2, or the range 0-9."""
+    seeds: list[int] = []
+    for part in split(values):
+        first, dash, last = part.partition("-")
+        ends = [first, last if dash else first]
+        if not all(end.isascii() and end.isdigit() and len(end) < 20 for end in ends):
+            raise InputError(f"--seed: expected a number or a range such as 0-9, got {brief(part)}")
+        if not 0 <= int(ends[1]) - int(ends[0]) < 1_000_000:
+            raise InputError(f"--seed: the range {part} must rise, by less than a million")
+        seeds += range(int(ends[0]), int(ends[1]) + 1)
+    return seeds
+
+
+def finish(
+    result: Any, as_json: bool, code: Exit = Exit.DONE, fields: Callable[[], Any] | None = None
+) -> None:
+    print(json.dumps(fields() if fields else result.to_dict()) if as_json else result)
+    raise typer.Exit(int(code))
+
+
+@contextmanager
+def live(task: str, total: int | None = None) -> Iterator[Callable[..., None]]:
+    """Progress on standard error: a live bar on a terminal, and a line now and then elsewhere."""
+    if sys.stderr.isatty():
+        from rich.console import Console
+        from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+
+        columns = TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn()
+        with Progress(
+            *columns, console=Console(stderr=True), transient=True, refresh_per_second=4
+        ) as bar:
+            handle = bar.add_task(task, total=total)
+            yield lambda text, done=None, total=None: bar.update(
+                handle, description=f"{task}: {text}", completed=done, total=total
+            )
+        return
+    due = time.monotonic() + _QUIET_SECONDS
+
+    def update(text: str, done: int | None = None, total: int | None = None) -> None:
+        nonlocal due
+        if time.monotonic() >= due:
+            print(f"{task}: {text}", file=sys.stderr, flush=True)
+            due = time.monotonic() + _LINE_SECONDS
+
+    yield update

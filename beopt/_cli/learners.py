@@ -1,0 +1,196 @@
+"""The commands golf, olive and sweep."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+import beopt
+from beopt._cli import common as cli
+from beopt._cli.common import Exit
+
+Seeds = Annotated[
+    list[str] | None, Option("--seed", "--seeds", help="Seeds, such as 3, or 0,1,2, or 0-9.")
+]
+
+
+def _exit_code(stops: list[Any]) -> Exit:
+    """An empty set is a finding, not a failure of the command."""
+    return Exit.OPEN if any(isinstance(stop, beopt.Stop) for stop in stops) else Exit.DONE
+
+
+def golf(
+    model: cli.Model,
+    episodes: Annotated[int, Option(help="How many episodes to play.")] = 1_000,
+    beta: cli.Beta = None,
+    c: Annotated[str | None, Option("--c", help="The constant of --beta paper.")] = None,
+    seeds: Seeds = None,
+    kind: cli.Kind = "q",
+    delta: cli.Delta = "0.01",
+    auxiliary: Annotated[
+        str | None, Option(help="A model whose class is the auxiliary class G.")
+    ] = None,
+    method: Annotated[str, Option(help="auto or cvxpy.")] = "auto",
+    time_limit: Annotated[float | None, Option(help="Seconds for each run.")] = None,
+    step_time_limit: Annotated[
+        float | None, Option(help="Seconds for each optimistic step.")
+    ] = None,
+    plot: cli.Plot = None,
+    horizon: cli.Horizon = None,
+    as_json: cli.Json = False,
+) -> None:
+    """Run GOLF, and score its regret exactly."""
+    from beopt._report.fields import as_json as plain
+
+    problem, chosen, runs = beopt.load(model, horizon=horizon), cli.seed_list(seeds) or [0], []
+    cli.check_plot(plot)
+    options: dict[str, Any] = {
+        "time_limit": time_limit,
+        "step_time_limit": step_time_limit,
+        "method": method,
+    }
+    options |= {"c": cli.number(c), "auxiliary": auxiliary and beopt.load(auxiliary).functions}
+    with cli.live("GOLF", episodes * len(chosen)) as update:
+
+        def progress(played: int) -> None:
+            update(
+                f"seed {chosen[len(runs)]}, episode {played} of {episodes}",
+                episodes * len(runs) + played,
+            )
+
+        for seed in chosen:
+            arguments = episodes, cli.number(beta), seed, kind, delta
+            runs.append(
+                beopt.golf(problem.mdp, problem.functions, *arguments, progress=progress, **options)
+            )
+            if runs[-1].stop == beopt.Stop.INTERRUPTED:
+                break
+    if plot:
+        beopt.plot(runs, plot)
+    regrets = [float(run.exact_regret) for run in runs]
+    mean, text = sum(regrets) / len(runs), "\n\n".join(map(str, runs))
+    if len(runs) > 1:
+        text += f"\n\nMean regret over {len(runs)} seeds: {mean:.6g} ({min(regrets):.6g} to {max(regrets):.6g})"
+
+    def fields() -> dict[str, Any]:
+        whole = [
+            run.to_dict() | {"policies": plain(run.policies), "data": plain(run.data)}
+            for run in runs
+        ]
+        return whole[0] if len(chosen) == 1 else {"mean_regret": mean, "runs": whole}
+
+    code = _exit_code([run.stop for run in runs]) if all(run.exact for run in runs) else Exit.OPEN
+    cli.finish(text, as_json, code, fields)
+
+
+def olive(
+    model: cli.Model,
+    eps: cli.Eps = None,
+    exact: Annotated[bool, Option("--exact", help="Use exact expectations, not samples.")] = False,
+    seed: Annotated[int, Option(help="The seed of the samples.")] = 0,
+    kind: cli.Kind = "q",
+    delta: cli.Delta = "0.01",
+    max_phases: Annotated[int | None, Option(help="Default: dH + 1.")] = None,
+    dimension: Annotated[int | None, Option(help="d. Default: a proven upper bound.")] = None,
+    zeta_act: Annotated[str | None, Option(help="Overrides the threshold for accepting.")] = None,
+    zeta_elim: Annotated[
+        str | None, Option(help="Overrides the threshold for eliminating.")
+    ] = None,
+    samples_act: Annotated[int | None, Option(help="Overrides the episodes of each test.")] = None,
+    samples_elim: Annotated[
+        int | None, Option(help="Overrides the episodes of each elimination.")
+    ] = None,
+    method: Annotated[str, Option(help="auto, search or milp.")] = "auto",
+    time_limit: Annotated[float | None, Option(help="Seconds for the run.")] = None,
+    plot: cli.Plot = None,
+    horizon: cli.Horizon = None,
+    as_json: cli.Json = False,
+) -> None:
+    """Run OLIVE, and show its phases."""
+    problem = beopt.load(model, horizon=horizon)
+    cli.check_plot(plot)
+    with cli.live("OLIVE") as update:
+        run = beopt.olive(
+            *(
+                problem.mdp,
+                problem.functions,
+                cli.scale(eps, problem),
+                exact,
+                seed,
+                kind,
+                delta,
+                max_phases,
+            ),
+            dimension=dimension,
+            zeta_act=cli.number(zeta_act),
+            zeta_elim=cli.number(zeta_elim),
+            samples_act=samples_act,
+            samples_elim=samples_elim,
+            method=method,
+            time_limit=cli.time_left(time_limit),
+            progress=lambda phases: update(f"phase {phases}"),
+        )
+    if plot:
+        beopt.plot(run, plot)
+    cli.finish(run, as_json, Exit.OPEN if run.stop == "max-phases" else _exit_code([run.stop]))
+
+
+def _axis(text: str) -> Any:
+    return Option(help=f"{text} Repeat the option, or separate values by commas.")
+
+
+def sweep(
+    models: Annotated[
+        list[str], Argument(metavar="MODEL...", help="Model files or built-in names.")
+    ],
+    out: Annotated[
+        Path, Option("--out", "--output", "-o", help="The results file to append to.")
+    ] = Path("sweep.jsonl"),
+    task: Annotated[
+        list[str] | None, _axis("dim (the default), eluder, rank, golf, olive or verify.")
+    ] = None,
+    eps: Annotated[list[str] | None, _axis("Default: each model's own.")] = None,
+    beta: Annotated[list[str] | None, _axis("Numbers, default or paper.")] = None,
+    seeds: Seeds = None,
+    family: Annotated[list[str] | None, _axis("greedy (the default) or dirac.")] = None,
+    kind: Annotated[list[str] | None, _axis("q (the default) or v.")] = None,
+    episodes: Annotated[int, Option(help="For golf and verify.")] = 100,
+    exact: Annotated[bool, Option("--exact", help="OLIVE with exact expectations.")] = False,
+    time_limit: Annotated[float | None, Option(help="Seconds for each cell.")] = None,
+    jobs: Annotated[
+        int | None, Option("--jobs", "--workers", "-j", help="Default: all cores, up to 8.")
+    ] = None,
+    scheduler: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Run on this Dask cluster.")
+    ] = None,
+    retry_failed: Annotated[bool, Option("--retry-failed", help="Run failed cells again.")] = False,
+    csv: Annotated[Path | None, Option(help="Also export the grid's results as CSV.")] = None,
+    as_json: cli.Json = False,
+) -> None:
+    """Run a grid of models, ε, β and seeds. Run it again to resume."""
+    cli.check_output(csv)
+    if csv and csv.resolve() == out.resolve():
+        raise beopt.InputError("--csv must not be the results file")
+    with cli.live("sweep") as update:
+        result = beopt.sweep(
+            models,
+            out,
+            tasks=cli.split(task) or "dim",
+            eps=list(map(cli.number, cli.split(eps))) or None,
+            beta=list(map(cli.number, cli.split(beta))) or None,
+            seeds=cli.seed_list(seeds) or 0,
+            family=cli.split(family) or "greedy",
+            kind=cli.split(kind) or "q",
+            episodes=episodes,
+            exact=exact,
+            time_limit=time_limit,
+            jobs=jobs,
+            scheduler=scheduler,
+            retry_failed=retry_failed,
+            progress=lambda done, total: update(f"{done} of {total} cells", done, total),
+        )
+    if csv:
+        result.save_csv(csv)
+    failed = result.failed or any("violated" in record["result"].values() for record in result)
+    left_open = result.pending or any(record["status"] == "open" for record in result)
+    cli.finish(result, as_json, Exit.FAILED if failed else Exit.OPEN if left_open else Exit.DONE)

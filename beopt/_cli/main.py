@@ -1,0 +1,75 @@
+"""The `beopt` command."""
+
+import io
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from beopt._cli import dimensions, learners, theory, tools
+from beopt._cli.common import Exit, start_clock
+from beopt._errors import InputError, MissingExtraError, SolverError
+from beopt._solvers import background
+from beopt._version import __version__
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+for _command in (
+    *(theory.report, dimensions.dim, dimensions.eluder, dimensions.profile, dimensions.rank),
+    *(theory.assumptions, learners.golf, learners.olive, theory.verify, dimensions.check),
+    *(learners.sweep, tools.catalogue, tools.convert, tools.schema),
+):
+    app.command()(_command)
+app.command("compile")(tools.compile_kernels)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"beopt {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _main(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """An exact solver for the Bellman Eluder dimension, GOLF and OLIVE.
+
+    Exit codes: 0 done, 1 a check failed, 2 bad input, 3 the answer is still open.
+    """
+
+
+def main(arguments: list[str] | None = None) -> int:
+    start_clock()
+    try:
+        app(arguments, prog_name="beopt")
+    except SystemExit as end:
+        return int(end.code or 0)
+    except (InputError, MissingExtraError, SolverError, MemoryError) as error:
+        from beopt._report.text import printable
+
+        print(f"error: {printable(str(error) or 'out of memory')}", file=sys.stderr)
+        return Exit.BAD_INPUT if isinstance(error, InputError | MissingExtraError) else Exit.OPEN
+    return Exit.DONE
+
+
+def run() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    code = main()
+    if background.busy():  # waiting for it would break the time limit
+        print(
+            "note: native code was still at work; `beopt compile` builds the kernels once",
+            file=sys.stderr,
+        )
+        sys.stdout.flush()
+        os._exit(code)
+    sys.exit(code)

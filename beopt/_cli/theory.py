@@ -1,0 +1,160 @@
+"""The commands report, verify and assumptions."""
+
+import sys
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+import beopt
+from beopt._cli import common as cli
+from beopt._cli.common import Exit
+
+_DEFAULT_EPS = "1/10"
+
+Seed = Annotated[int, Option(help="The seed of the runs.")]
+
+
+def _arguments(problem: Any, eps: str | None, rescale: bool) -> tuple[Any, Any, Any]:
+    scale = cli.scale(eps, problem, _DEFAULT_EPS)
+    if not rescale:
+        return problem.mdp, problem.functions, scale
+    mdp, functions, factor = beopt.rescale(problem.mdp, problem.functions)
+    print(f"Rewards, functions and ε are scaled by {float(factor):.6g}.", file=sys.stderr)
+    return mdp, functions, scale * factor
+
+
+def report(
+    model: cli.Model,
+    html: Annotated[Path | None, Option(help="Also write one self-contained page.")] = None,
+    eps: cli.Eps = None,
+    episodes: Annotated[
+        int | None, Option(help="Default: 20,000 for a listed class, else 200.")
+    ] = None,
+    beta: cli.Beta = None,
+    delta: cli.Delta = "0.01",
+    seed: Seed = 0,
+    rescale: cli.Rescale = False,
+    time_limit: cli.EachLimit = 15,
+    threads: cli.Threads = None,
+    horizon: cli.Horizon = None,
+    as_json: cli.Json = False,
+) -> None:
+    """Assumptions, dimensions, the rank, both learners and the bounds."""
+    problem = beopt.load(model, horizon=horizon)
+    cli.check_output(html)
+    with cli.live("report") as update:
+        result = beopt.report(
+            *_arguments(problem, eps, rescale),
+            name=problem.name or Path(model).name,
+            episodes=episodes,
+            beta=cli.number(beta),
+            delta=delta,
+            seed=seed,
+            profile=html is not None,
+            time_limit=time_limit,
+            threads=threads,
+            progress=update,
+        )
+    if html:
+        result.save_html(html)
+    code = (
+        Exit.FAILED if result.verification.violated else Exit.DONE if result.closed else Exit.OPEN
+    )
+    cli.finish(result, as_json, code)
+
+
+def _models_in(source: str) -> list[str]:
+    from beopt._formats.models import SUFFIXES
+
+    if not Path(source).is_dir():
+        return [source]
+    found = sorted(str(path) for path in Path(source).rglob("*") if path.suffix.lower() in SUFFIXES)
+    if not found:
+        raise beopt.InputError(f"{source}: the folder holds no model file")
+    return found
+
+
+def verify(
+    models: Annotated[list[str], Argument(metavar="MODEL...", help="Models, or folders of them.")],
+    bounds: Annotated[
+        bool | None,
+        Option(help="Check the bounds too. Default: yes, but not in a folder.", show_default=False),
+    ] = None,
+    eps: cli.Eps = None,
+    kind: cli.Kind = "q",
+    episodes: Annotated[int, Option(help="The length of the GOLF run.")] = 100,
+    beta: cli.Beta = None,
+    delta: cli.Delta = "0.01",
+    seed: Seed = 0,
+    rescale: cli.Rescale = False,
+    time_limit: cli.EachLimit = 30,
+    threads: cli.Threads = None,
+    horizon: cli.Horizon = None,
+    as_json: cli.Json = False,
+) -> None:
+    """Recheck known answers, and check the theory's bounds."""
+    from beopt._report.text import printable
+
+    sources = {
+        model: model == source if bounds is None else bounds
+        for source in models
+        for model in _models_in(source)
+    }
+    problems = {model: beopt.load(model, horizon=horizon) for model in sources}
+    limits: dict[str, Any] = {"time_limit": time_limit, "threads": threads}
+    results = {}
+    with cli.live("verify") as update:
+        for model, problem in problems.items():
+            update(printable(model), len(results), len(problems))
+            results[model] = known = beopt.verify_known(problem, **limits)
+            if sources[model] and known.stop != beopt.Stop.INTERRUPTED:
+                options = {
+                    "kind": kind,
+                    "episodes": episodes,
+                    "beta": cli.number(beta),
+                    "delta": delta,
+                    "seed": seed,
+                }
+                checked = beopt.verify_bounds(
+                    *_arguments(problem, eps, rescale), **options, **limits
+                )
+                results[model] = replace(
+                    checked, checks=known.checks + checked.checks, stop=checked.stop or known.stop
+                )
+            if results[model].stop == beopt.Stop.INTERRUPTED:
+                break
+    violated, undecided = (
+        sum(len(getattr(r, name)) for r in results.values()) for name in ("violated", "undecided")
+    )
+    text = "\n\n".join(f"== {printable(model)}\n{result}" for model, result in results.items())
+    text += (
+        f"\n\n{len(results)} of {len(problems)} models: {violated} violated, {undecided} undecided"
+    )
+
+    def fields() -> dict[str, Any]:
+        totals = {"violated": violated, "undecided": undecided}
+        if list(results) == models[:1] and len(models) == 1:
+            return totals | results[models[0]].to_dict()
+        return totals | {"models": {model: result.to_dict() for model, result in results.items()}}
+
+    left_open = undecided or len(results) < len(problems)
+    cli.finish(
+        text, as_json, Exit.FAILED if violated else Exit.OPEN if left_open else Exit.DONE, fields
+    )
+
+
+def assumptions(
+    model: cli.Model,
+    tolerance: Annotated[str, Option(help="Distances up to this count as 0.")] = "1e-9",
+    time_limit: cli.TimeLimit = None,
+    horizon: cli.Horizon = None,
+    as_json: cli.Json = False,
+) -> None:
+    """Realizability and completeness, and by how much each fails."""
+    problem = beopt.load(model, horizon=horizon)
+    result = beopt.assumptions(problem.mdp, problem.functions, tolerance, cli.time_left(time_limit))
+    cli.finish(
+        result, as_json, Exit.OPEN if None in (result.realizable, result.complete) else Exit.DONE
+    )

@@ -1,0 +1,53 @@
+"""The commands catalogue, convert, schema and compile."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument
+
+import beopt
+from beopt._cli import common as cli
+
+
+def catalogue(as_json: cli.Json = False) -> None:
+    """List the built-in instances."""
+    entries = {
+        name: {
+            "description": beopt.catalogue.describe(name),
+            "parameters": beopt.catalogue.parameters(name),
+        }
+        for name in beopt.catalogue.names()
+    }
+    lines = []
+    for name in entries:
+        defaults = ",".join(
+            f"{k}={str(v).lower()}" for k, v in beopt.catalogue.parameters(name).items()
+        )
+        lines += [f"{name}:{defaults}".rstrip(":"), f"    {beopt.catalogue.describe(name)}"]
+    cli.finish("\n".join(lines), as_json, fields=lambda: entries)
+
+
+def convert(
+    model: cli.Model,
+    out: Annotated[Path, Argument(help="A .json, .toml or .npz file.")],
+    horizon: cli.Horizon = None,
+) -> None:
+    """Save any model as a file, exactly."""
+    beopt.save(out, beopt.load(model, horizon=horizon))
+
+
+def schema() -> None:
+    """Print the JSON Schema of model files."""
+    print(json.dumps(beopt.model_schema(), indent=1, ensure_ascii=False))
+
+
+def compile_kernels() -> None:
+    """Compile the searches now, so that no later time limit pays for it."""
+    import numpy as np
+
+    rng = np.random.default_rng(0)
+    data = [(h, s, a, 0.5, t) for h, s, a in np.ndindex(3, 8, 2) for t in rng.integers(8, size=3)]
+    with cli.live("compiling"):  # both questions are just too large for the interpreter
+        beopt.de_dimension(rng.integers(100, size=(25, 18)), 1)
+        beopt.golf_step(beopt.TabularClass((3, 8, 2), 0, [3, 2, 1]), data, 0.1)

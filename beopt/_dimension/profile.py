@@ -1,0 +1,241 @@
+"""The dimension as a function of ε.
+
+A sequence is valid for every ε below its least witness. So the dimension is at least k exactly when
+ε is below the k-th breakpoint, the greatest least witness of any sequence of length k.
+"""
+
+import bisect
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from typing import Any
+
+from beopt._dimension.api import bellman_question, eluder_question
+from beopt._dimension.beam import Beam
+from beopt._dimension.question import Question
+from beopt._dimension.ranked import RankedTable
+from beopt._dimension.result import Bracket
+from beopt._dimension.search.driver import Searcher
+from beopt._dimension.sequence import Chain
+from beopt._dimension.stage import narrow
+from beopt._errors import InputError
+from beopt._problem import arrays, limits
+from beopt._problem.budget import Budget, Stop, thread_count
+from beopt._problem.display import Displayable
+from beopt._problem.mdp import MDP
+from beopt._problem.numbers import positive, show
+from beopt._problem.problem import FunctionClass
+from beopt._problem.residuals import residual_sizes
+from beopt._problem.table import Table, as_table
+
+_GRID_POINTS = 10
+
+
+@dataclass(frozen=True)
+class ProfilePoint(Bracket):
+    eps: Fraction
+    lower: int
+    upper: int
+    stop: Stop | None = None
+
+
+@dataclass(frozen=True)
+class Profile(Displayable):
+    """The dimension against ε.
+
+    It is at least k for every ε below `breakpoints[k − 1]`. `points` are brackets at increasing ε.
+    If `exact`, the breakpoints are the true ones, and each point's value holds up to the next point.
+    """
+
+    question: str
+    family: str | None
+    kind: str | None
+    exact: bool
+    stop: Stop | None
+    breakpoints: tuple[Fraction, ...]
+    points: tuple[ProfilePoint, ...]
+
+    def at(self, eps: Any) -> ProfilePoint:
+        """The bracket at any ε from the first point on."""
+        scale = positive(eps, "eps")
+        place = bisect.bisect_right(self.points, scale, key=lambda point: point.eps) - 1
+        if place < 0:
+            raise InputError(f"eps is below {show(self.points[0].eps)}, where the profile starts")
+        lower, upper = sum(scale < point for point in self.breakpoints), self.points[place].upper
+        return ProfilePoint(
+            scale, lower, upper, None if lower == upper else self.stop or Stop.SIZE_LIMIT
+        )
+
+
+def de_profile(
+    table: Any,
+    *,
+    smallest: Any = None,
+    grid: Any = None,
+    time_limit: float | None = None,
+    threads: int | None = None,
+) -> Profile:
+    """`de_dimension` for every ε, or for every ε from `smallest` on.
+
+    >>> de_profile([[1, "1/2"], [0, "1/4"]]).breakpoints
+    (Fraction(1, 1), Fraction(1, 4))
+    """
+    budget = Budget(time_limit)
+    return profile(Question("de", as_table(table, "table")), smallest, grid, budget, threads)
+
+
+def eluder_profile(
+    values: Any,
+    *,
+    smallest: Any = None,
+    grid: Any = None,
+    time_limit: float | None = None,
+    threads: int | None = None,
+) -> Profile:
+    """`eluder_dimension` against ε: in full for tables and listed classes, else on a `grid`."""
+    budget = Budget(time_limit)
+    return profile(eluder_question(values), smallest, grid, budget, threads)
+
+
+def be_profile(
+    mdp: MDP,
+    functions: FunctionClass,
+    family: str = "greedy",
+    kind: str = "q",
+    *,
+    smallest: Any = None,
+    grid: Any = None,
+    time_limit: float | None = None,
+    threads: int | None = None,
+) -> Profile:
+    """`be_dimension` against ε: in full for listed classes, and otherwise on a `grid`."""
+    budget = Budget(time_limit)
+    return profile(bellman_question(mdp, functions, family, kind), smallest, grid, budget, threads)
+
+
+def profile(
+    question: Question, smallest: Any, grid: Any, budget: Budget, threads: int | None
+) -> Profile:
+    least = None if smallest is None else positive(smallest, "smallest")
+    cores, found = thread_count(threads), _Breakpoints()
+    points = None if grid is not None else _staircase(question, least, found, budget, cores)
+    exact = points is not None and all(point.closed for point in points)
+    points = points or _on_grid(question, _grid(question, least, grid), found, budget, cores)
+    stop = next((point.stop for point in points if point.stop), None)
+    return Profile(
+        question.name,
+        question.family,
+        question.kind,
+        exact,
+        stop,
+        tuple(found.sizes),
+        tuple(points),
+    )
+
+
+class _Breakpoints:
+    """Lower bounds on the breakpoints. Dropping a sequence's least witnesses leaves it valid."""
+
+    def __init__(self) -> None:
+        self.sizes: list[Fraction] = []
+
+    def learn(self, chain: Chain) -> None:
+        sizes = sorted((abs(row[i]) for i, row in enumerate(chain.values)), reverse=True)
+        self.sizes = [
+            *map(max, self.sizes, sizes),
+            *self.sizes[len(sizes) :],
+            *sizes[len(self.sizes) :],
+        ]
+
+    def lower(self, eps: Fraction) -> int:
+        return sum(eps < size for size in self.sizes)
+
+
+def _staircase(
+    question: Question, least: Fraction | None, found: _Breakpoints, budget: Budget, threads: int
+) -> list[ProfilePoint] | None:
+    """Each breakpoint is sought only between what is known of it and the one before."""
+    floor = least or Fraction(1, limits.MAGNITUDE)
+    sources = question.sources(floor)
+    if sources is None:
+        return None
+    settled, most = 0, max(source.upper for source in sources)
+
+    def pause() -> bool:
+        budget.check()
+        return False
+
+    with budget.guard():
+        tables = []
+        for source in sources:
+            budget.check()
+            if (named := source.build(budget)).bound is not None:
+                return None
+            tables.append(RankedTable(named.table, floor))
+        most = max(table.deadline_bound() for table in tables)
+        tops = {table: table.last for table in tables if table.ranks.size}
+        for table in tops:
+            (beam := Beam(table)).start(most, budget)
+            found.learn(beam.best)
+        searchers = {table: Searcher(table, threads) for table in tops}
+        while settled < most:
+            for table, top in tops.items():
+                while True:
+                    known = found.sizes[settled] if settled < len(found.sizes) else floor
+                    ranks = table.rank_above(known), top
+                    if settled >= table.deadline_bound(ranks):
+                        break
+                    if not (chain := searchers[table].find(settled + 1, pause, ranks)):
+                        break
+                    found.learn(chain)
+                tops[table] = min(top, ranks[0] - 1)
+                searchers[table].release()
+            if settled == len(found.sizes):
+                most = settled
+            else:
+                settled += 1
+    points = []
+    for eps in sorted({least or Fraction(0), *found.sizes}):
+        lower = found.lower(eps)
+        upper = lower if settled and eps >= found.sizes[settled - 1] else most
+        points.append(ProfilePoint(eps, lower, upper, None if lower == upper else budget.stop))
+    return points
+
+
+def _grid(question: Question, least: Fraction | None, grid: Any) -> list[Fraction]:
+    if grid is not None:
+        listed = arrays.raw_array(grid, "grid")
+        arrays.require_axes(listed, "grid", "n")
+        return sorted({positive(eps, f"grid[{i}]") for i, eps in enumerate(listed)})
+    subject = question.subject
+    if isinstance(subject, Table):
+        raise InputError("values: too many functions for a whole profile; give a grid")
+    steps = range(subject.shape[0])
+    if question.name == "be" and question.mdp:
+        top = max(residual_sizes(question.mdp, subject, h).max() for h in steps)
+    else:
+        top = max((high - low).max() for low, high in map(subject._layer_range, steps))
+    top = max(1.05 * top, 2 * float(least or 0)) or 1.0
+    bottom = least or Fraction(f"{top / 100:.2g}")
+    ratio = (top / float(bottom)) ** (1 / (_GRID_POINTS - 1))
+    return sorted({bottom, *(Fraction(f"{bottom * ratio**i:.3g}") for i in range(1, _GRID_POINTS))})
+
+
+def _on_grid(
+    question: Question, grid: list[Fraction], found: _Breakpoints, budget: Budget, threads: int
+) -> list[ProfilePoint]:
+    """From the largest ε down, so that each solve starts from the sequence of the one before."""
+    answers, longest = [], None
+    for left, eps in reversed(list(enumerate(grid, start=1))):
+        part = budget.part(budget.remaining / left)
+        stages = question.stages(eps, "search", threads)
+        if longest:
+            stages[longest[0]].offer(longest[1])
+        narrow(list(dict.fromkeys(stages)), True, part, None)
+        longest = max(enumerate(stage.best for stage in stages), key=lambda entry: len(entry[1]))
+        found.learn(longest[1])
+        answers.append(question.answer(list(enumerate(stages)), "search", part))
+    points: list[ProfilePoint] = []
+    for eps, answer in zip(grid, reversed(answers)):
+        point = ProfilePoint(eps, found.lower(eps), min([answer.upper, *(p.upper for p in points)]))
+        points.append(point if point.closed else replace(point, stop=answer.stop))
+    return points

@@ -1,0 +1,178 @@
+"""From the document of a model file to a `Problem`."""
+
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from beopt._errors import InputError, brief, suggestion
+from beopt._formats import schema
+from beopt._formats.documents import check_header
+from beopt._problem import limits
+from beopt._problem.continuous import LinearClass, TabularClass
+from beopt._problem.dynamics import Dynamics, Outcome, Row, probability_row
+from beopt._problem.layouts import UNAVAILABLE
+from beopt._problem.listed import FiniteClass, ProductClass
+from beopt._problem.mdp import MDP, assemble, checked_names
+from beopt._problem.numbers import ONE, bounded, index, rational, whole
+from beopt._problem.problem import FunctionClass, Known, Problem
+
+
+class _Axis:
+    """The states or the actions: a count, or names."""
+
+    def __init__(self, given: Any, noun: str) -> None:
+        if given is None:
+            raise InputError(f"{noun}s is missing: give their number or their names")
+        self.noun, listed = noun, isinstance(given, list)
+        self.count = len(given) if listed else whole(given, f"{noun}s")
+        if not self.count or (listed and not all(isinstance(name, str) for name in given)):
+            raise InputError(f"{noun}s: expected a number or a list of names, got {brief(given)}")
+        self.names = checked_names(given, self.count, f"{noun}s") if listed else None
+        self._positions = {name: i for i, name in enumerate(self.names or ())}
+
+    def find(self, key: Any, where: str) -> int:
+        if isinstance(key, str):
+            if key in self._positions:
+                return self._positions[key]
+            if self.names or not (key.isascii() and key.isdigit() and len(key) < 10):
+                hint = (
+                    suggestion(key, self.names) if self.names else f"the {self.noun}s have no names"
+                )
+                raise InputError(f"{where}: unknown {self.noun} {brief(key)}; {hint}")
+            key = int(key)
+        return index(key, self.count, f"{where}: the {self.noun}")
+
+    def label(self, position: int) -> str:
+        return f"{self.noun} {repr(self.names[position]) if self.names else position}"
+
+
+def decode(document: Any) -> Problem:
+    if isinstance(document, dict) and not {"format", "version"} <= document.keys():
+        schema.validated(schema.Model, document)
+    check_header(document, schema.FORMAT, schema.VERSION)
+    model = schema.validated(schema.Model, document)
+    rows = model.transitions
+    sparse = isinstance(rows, list) and any(isinstance(row, dict) for row in rows)
+    mdp = _sparse_mdp(model) if sparse else _dense_mdp(model)
+    try:
+        functions = _functions(model.functions, mdp)
+    except InputError as error:
+        raise InputError(f"functions: {error}") from None
+    known = []
+    for position, answer in enumerate(model.known):
+        try:
+            known.append(Known(**dict(answer)))
+        except InputError as error:
+            raise InputError(f"known[{position}]: {error}") from None
+    return Problem(mdp, functions, model.name, model.description, model.eps, tuple(known))
+
+
+def _start(start: Any, states: _Axis) -> Any:
+    if isinstance(start, dict):
+        return _by_state(start, states, "start")
+    return start if isinstance(start, list | np.ndarray) else states.find(start, "start")
+
+
+def _by_state(mapping: dict[str, Any], states: _Axis, where: str) -> dict[int, Any]:
+    found = {states.find(key, where): value for key, value in mapping.items()}
+    if len(found) < len(mapping):
+        raise InputError(f"{where}: a state occurs twice")
+    return found
+
+
+def _dense_mdp(model: Any) -> MDP:
+    if model.rewards is None:
+        raise InputError("rewards is missing: a dense transitions array needs it")
+    plain = MDP(model.transitions, model.rewards, model.horizon, layout=model.layout or "SAS")
+    states = _Axis(plain.shape[1] if model.states is None else model.states, "state")
+    actions = _Axis(plain.shape[2] if model.actions is None else model.actions, "action")
+    for axis, count in zip((states, actions), plain.shape[1:]):
+        if axis.count != count:
+            raise InputError(f"{axis.noun}s gives {axis.count}, but transitions has {count}")
+    return assemble(
+        plain._steps, actions.count, _start(model.start, states), states.names, actions.names
+    )
+
+
+def _sparse_mdp(model: Any) -> MDP:
+    if model.rewards is not None or model.layout is not None:
+        raise InputError("rewards and layout go with a dense transitions array, not with rows")
+    if model.horizon is None:
+        raise InputError("horizon is missing")
+    horizon = whole(model.horizon, "horizon")
+    states, actions = _Axis(model.states, "state"), _Axis(model.actions, "action")
+    limits.check_shape(horizon, states.count, actions.count)
+    given: dict[int | None, dict[int, Row]] = {None: {}}
+    for position, entry in enumerate(model.transitions):
+        where = f"transitions[{position}]"
+        row = schema.validated(schema.Row, entry, where)
+        s, a = states.find(row.state, where), actions.find(row.action, where)
+        step = None if row.step is None else index(row.step, horizon, f"{where}: the step")
+        where += f" ({states.label(s)}, {actions.label(a)})"
+        if s * actions.count + a in given.setdefault(step, {}):
+            raise InputError(f"{where} repeats an earlier row")
+        given[step][s * actions.count + a] = probability_row(_outcomes(row, states, where), where)
+    built: dict[int | None, Dynamics] = {}
+    keys = [h if h in given else None for h in range(horizon)]
+    for key in dict.fromkeys(keys):
+        rows = given[None] | given[key]
+        if len(rows) < states.count * actions.count:
+            s, a = divmod(next(p for p in range(len(rows) + 1) if p not in rows), actions.count)
+            raise InputError(
+                f"transitions has no row for {states.label(s)}, {actions.label(a)} "
+                f"at step {keys.index(key)}: {UNAVAILABLE}"
+            )
+        built[key] = Dynamics((rows[pair] for pair in range(len(rows))), states.count)
+    steps = [built[key] for key in keys]
+    return assemble(steps, actions.count, _start(model.start, states), states.names, actions.names)
+
+
+def _outcomes(row: Any, states: _Axis, where: str) -> list[Outcome]:
+    if (row.next is None) == (row.outcomes is None) or (
+        row.next is None and row.reward is not None
+    ):
+        raise InputError(f"{where}: give next with an optional reward, or else outcomes")
+    if row.next is None:
+        if not isinstance(row.outcomes, list) or any(
+            not isinstance(triple, list) or len(triple) != 3 for triple in row.outcomes
+        ):
+            raise InputError(f"{where}: outcomes must be triples [next state, probability, reward]")
+        return [
+            (states.find(t, where), rational(p, where), bounded(r, where))
+            for t, p, r in row.outcomes
+        ]
+    masses = {states.find(row.next, where): ONE} if not isinstance(row.next, dict) else None
+    masses = masses or {
+        t: rational(p, where) for t, p in _by_state(row.next, states, where).items()
+    }
+    rewards: dict[int, Fraction] = {}
+    shared = Fraction(0)
+    if isinstance(row.reward, dict):
+        rewards = {
+            t: bounded(r, f"{where}: reward")
+            for t, r in _by_state(row.reward, states, where).items()
+        }
+        for t in rewards.keys() - masses.keys():
+            raise InputError(f"{where}: reward names {states.label(t)}, which is not in next")
+    elif row.reward is not None:
+        shared = bounded(row.reward, f"{where}: reward")
+    return [(t, mass, rewards.get(t, shared)) for t, mass in masses.items()]
+
+
+def _functions(given: Any, mdp: MDP) -> FunctionClass:
+    if isinstance(given, schema.Finite):
+        return FiniteClass(given.q, names=given.names)
+    if isinstance(given, schema.Product):
+        return ProductClass(given.layers)
+    if isinstance(given, schema.Linear):
+        return LinearClass(given.features, given.radius, given.norm, mdp.shape[0])
+    box = (
+        TabularClass.for_mdp(mdp)
+        if given is None or given.low is None or given.high is None
+        else given
+    )
+    low, high = (getattr(given, name, None) for name in ("low", "high"))
+    return TabularClass(
+        mdp.shape, box.low if low is None else low, box.high if high is None else high
+    )

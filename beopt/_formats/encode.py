@@ -1,0 +1,92 @@
+"""From a `Problem` to the document of a model file. Every number is an integer or exact text."""
+
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from beopt._problem import limits
+from beopt._problem.continuous import LinearClass, TabularClass
+from beopt._problem.dynamics import Row
+from beopt._problem.listed import FiniteClass, ProductClass
+from beopt._problem.mdp import MDP
+from beopt._problem.numbers import exact_text
+from beopt._problem.problem import FunctionClass, Known, Problem
+
+
+def plain(value: Any) -> Any:
+    """Nested fractions as nested lists of integers and strings."""
+    if isinstance(value, Fraction):
+        if value.denominator == 1 and abs(value.numerator) < 2**53:
+            return value.numerator
+        text = exact_text(value)
+        limits.at_most(len(text), limits.NUMBER_LENGTH, "the length of a number to be saved")
+        return text
+    if isinstance(value, np.ndarray | list | tuple):
+        return [plain(item) for item in value]
+    return value
+
+
+def encode(problem: Problem) -> dict[str, Any]:
+    from beopt._formats.schema import FORMAT, VERSION
+
+    optional = {"name": problem.name, "description": problem.description, "eps": plain(problem.eps)}
+    document = {"format": FORMAT, "version": VERSION, **{k: v for k, v in optional.items() if v}}
+    document |= encode_mdp(problem.mdp) | {"functions": encode_functions(problem.functions)}
+    return document | ({"known": list(map(_known, problem.known))} if problem.known else {})
+
+
+def encode_mdp(mdp: MDP) -> dict[str, Any]:
+    """The rows of step 0 hold at every step, and later steps list only what differs."""
+    horizon, states, actions = mdp.shape
+    state_names, action_names = mdp.state_names or range(states), mdp.action_names or range(actions)
+
+    def entry(pair: int, row: Row) -> dict[str, Any]:
+        where: dict[str, Any] = {
+            "state": state_names[pair // actions],
+            "action": action_names[pair % actions],
+        }
+        if len({t for t, _, _ in row}) < len(row):
+            return where | {"outcomes": [[state_names[t], plain(p), plain(r)] for t, p, r in row]}
+        where["next"] = {str(state_names[t]): plain(p) for t, p, _ in row}
+        if len({r for _, _, r in row}) > 1:
+            return where | {"reward": {str(state_names[t]): plain(r) for t, _, r in row if r}}
+        return where | ({"reward": plain(row[0][2])} if row[0][2] else {})
+
+    first = mdp._steps[0]
+    rows = [entry(pair, row) for pair, row in enumerate(first.rows)]
+    for h, step in enumerate(mdp._steps):
+        if step is not first:
+            rows += [
+                {"step": h} | entry(p, row)
+                for p, row in enumerate(step.rows)
+                if row != first.rows[p]
+            ]
+    return {
+        "horizon": horizon,
+        "states": list(mdp.state_names or ()) or states,
+        "actions": list(mdp.action_names or ()) or actions,
+        "start": {str(state_names[s]): plain(mass) for s, mass in mdp._start.items()},
+        "transitions": rows,
+    }
+
+
+def encode_functions(functions: FunctionClass) -> dict[str, Any]:
+    fields: dict[str, Any]
+    if isinstance(functions, FiniteClass):
+        fields = ({"names": functions.names} if functions.names else {}) | {"q": functions.q}
+    elif isinstance(functions, ProductClass):
+        fields = {"layers": functions.layers}
+    elif isinstance(functions, TabularClass):
+        fields = {"low": functions.low, "high": functions.high}
+    else:
+        assert isinstance(functions, LinearClass)
+        features = functions.features[0] if functions._shared else functions.features
+        fields = {"norm": functions.norm, "radius": functions.radius, "features": features}
+    return {"kind": functions.kind} | {key: plain(value) for key, value in fields.items()}
+
+
+def _known(known: Known) -> dict[str, Any]:
+    fields = {key: plain(value) for key, value in vars(known).items() if value is not None}
+    defaults = {} if known.quantity == "be" else {"family": "greedy", "kind": "q"}
+    return {key: value for key, value in fields.items() if defaults.get(key) != value}

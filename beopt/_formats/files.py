@@ -1,0 +1,95 @@
+"""Reading within the limits, and writing all or nothing."""
+
+import codecs
+import os
+import secrets
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager
+from os import PathLike
+from pathlib import Path
+
+from beopt._errors import InputError, brief
+from beopt._problem import limits
+
+FilePath = str | PathLike[str]
+
+
+def as_path(path: FilePath) -> Path:
+    if not isinstance(path, str | PathLike) or "\0" in str(path):
+        raise InputError(f"expected a file path, got {brief(path)}")
+    return Path(path)
+
+
+@contextmanager
+def named(path: FilePath) -> Iterator[None]:
+    """Put the file's name before every complaint about it."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror or error}") from None
+
+
+def read_bytes(path: FilePath) -> bytes:
+    with as_path(path).open("rb") as file:
+        limits.at_most(os.fstat(file.fileno()).st_size, limits.FILE_BYTES, "the file's size")
+        content = file.read(limits.FILE_BYTES + 1)  # a pipe has no size
+    limits.at_most(len(content), limits.FILE_BYTES, "the file's size")
+    return content
+
+
+def read_text(path: FilePath) -> str:
+    """UTF-8 or UTF-16 by the byte-order mark; else UTF-8, or failing that Windows-1252."""
+    content = read_bytes(path)
+    encodings = ["utf-8-sig", "cp1252"]
+    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        encodings = ["utf-16"]
+    for encoding in encodings:
+        try:
+            text = content.decode(encoding)
+        except UnicodeError:
+            continue
+        if "\0" not in text:
+            return text.replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a")
+    raise InputError(
+        "this is not a text file in UTF-8, UTF-16 with a byte-order mark, or Windows-1252"
+    )
+
+
+def check_writable(path: FilePath) -> None:
+    """Lets a command fail before a long solve, not after it."""
+    with named(path):
+        target = as_path(path)
+        if target.is_dir():
+            raise InputError("this is a folder")
+        if not target.parent.is_dir():
+            raise InputError(f"the folder {target.parent} does not exist")
+        if not os.access(target.parent, os.W_OK):
+            raise InputError(f"the folder {target.parent} is not writable")
+
+
+@contextmanager
+def replacing(path: FilePath) -> Iterator[Path]:
+    """A temporary file that takes the place of `path` only if the block succeeds."""
+    check_writable(path)
+    target = as_path(path).resolve()
+    temporary = target.with_name(f".beopt-{secrets.token_hex(6)}{as_path(path).suffix}")
+    with named(path):
+        if target.exists() and not target.is_file():
+            raise InputError("this is not a regular file")
+        try:
+            yield temporary
+            with temporary.open("rb+") as file:
+                os.fsync(file.fileno())
+            if target.exists():
+                temporary.chmod(stat.S_IMODE(target.stat().st_mode))
+            temporary.replace(target)
+        finally:
+            temporary.unlink(missing_ok=True)
+
+
+def write_text(path: FilePath, text: str) -> None:
+    with replacing(path) as temporary:
+        temporary.write_bytes(text.encode(errors="backslashreplace"))

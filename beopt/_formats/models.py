@@ -1,0 +1,191 @@
+"""Models from files, from the catalogue and from Gymnasium, and back to files."""
+
+import json
+import re
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from beopt._errors import InputError, brief, suggestion
+from beopt._formats import binary, files
+from beopt._formats.documents import format_json, parse_json, parse_toml
+from beopt._formats.encode import encode
+from beopt._formats.files import FilePath
+from beopt._problem import limits
+from beopt._problem.continuous import TabularClass
+from beopt._problem.environments import make_environment
+from beopt._problem.mdp import MDP
+from beopt._problem.numbers import written_number
+from beopt._problem.problem import FunctionClass, Known, Problem
+
+SUFFIXES = (".json", ".toml", ".npz")
+
+_CLASS_KEYS = {
+    "q": "finite",
+    "layers": "product",
+    "features": "linear",
+    "low": "tabular",
+    "high": "tabular",
+}
+_ENVIRONMENT = re.compile(r"[\w./-]+-v\d+")
+
+
+def load(path: FilePath, *, horizon: int | None = None) -> Problem:
+    """A model file, a built-in instance such as "separation:m=30", or a Gymnasium id.
+
+    A Gymnasium id, such as "FrozenLake-v1:map_name=8x8", needs `horizon` and gets the default
+    tabular class.
+    """
+    file = files.as_path(path)
+    with files.named(path):
+        if file.suffix.lower() not in SUFFIXES and not file.is_file():
+            return _by_name(str(path), horizon)
+        if horizon is not None:
+            raise InputError("a model file has its own horizon")
+        from beopt._formats.decode import decode
+
+        return decode(_document(file))
+
+
+def _document(file: Path) -> Any:
+    suffix = _suffix(file)
+    if suffix == ".npz":
+        return _archive_document(binary.parse_npz(files.read_bytes(file)))
+    return (parse_json if suffix == ".json" else parse_toml)(files.read_text(file), written_number)
+
+
+def _suffix(file: Path) -> str:
+    if file.suffix.lower() not in SUFFIXES:
+        raise InputError(f"a model file ends in {', '.join(SUFFIXES)}")
+    return file.suffix.lower()
+
+
+def _archive_document(found: dict[str, Any]) -> Any:
+    """What `save` wrote, or plain arrays under the names of a model file's keys."""
+    if "document" in found:
+        if len(found) > 1 or found["document"].dtype != np.uint8:
+            raise InputError("document must be the only array, and hold the bytes of a JSON model")
+        limits.at_most(found["document"].size, limits.FILE_BYTES, "the document's size")
+        return parse_json(found["document"].tobytes().decode(errors="replace"), written_number)
+    document: dict[str, Any] = {"format": "beopt-model", "version": 1}
+    for key, array in found.items():
+        simple = array.ndim == 0 and array.dtype.kind != "f"
+        value = array.tolist() if simple or key in ("states", "actions", "names") else array
+        if key in (*_CLASS_KEYS, "radius", "norm", "names"):
+            document.setdefault("functions", {})[key] = (
+                value.tolist() if key == "norm" and not simple else value
+            )
+            document["functions"] |= {"kind": _CLASS_KEYS[key]} if key in _CLASS_KEYS else {}
+        elif key != "functions":
+            document[key] = value
+        else:
+            raise InputError(
+                "functions: store the class as q, layers, features and radius, or low and high"
+            )
+    return document
+
+
+def _by_name(text: str, horizon: int | None) -> Problem:
+    from beopt import catalogue
+
+    name, _, listed = text.partition(":")
+    options: dict[str, Any] = {} if horizon is None else {"horizon": horizon}
+    if not _ENVIRONMENT.fullmatch(name) and name not in catalogue.names():
+        raise InputError(
+            f"no such file or built-in instance; {suggestion(name, catalogue.names())}"
+        )
+    for item in filter(None, listed.split(",")):
+        key, equals, value = (part.strip() for part in item.partition("="))
+        if not equals or key in options:
+            raise InputError(f"give each parameter once, as name=value; got {brief(item)}")
+        options[key] = _parameter(value)
+    if name in catalogue.names():
+        return catalogue.get(name, **options)
+    if "horizon" not in options:
+        raise InputError("a Gymnasium environment needs a horizon")
+    steps = options.pop("horizon")
+    mdp = MDP.from_gymnasium(make_environment(name, **options), steps)
+    return Problem(mdp, TabularClass.for_mdp(mdp), name=text)
+
+
+def _parameter(text: str) -> Any:
+    if re.fullmatch(r"-?[0-9]{1,30}", text):
+        return int(text)
+    return {"true": True, "false": False}.get(text.lower(), written_number(text))
+
+
+def save(
+    path: FilePath,
+    mdp: MDP | Problem,
+    functions: FunctionClass | None = None,
+    *,
+    name: str | None = None,
+    description: str | None = None,
+    eps: Any = None,
+    known: Iterable[Known] | None = None,
+) -> None:
+    """Write a model exactly, as JSON, TOML or .npz by the suffix. `mdp` may be a whole `Problem`."""
+    given = {
+        "functions": functions,
+        "name": name,
+        "description": description,
+        "eps": eps,
+        "known": known,
+    }
+    changes: dict[str, Any] = {key: value for key, value in given.items() if value is not None}
+    problem = (
+        replace(mdp, **changes)
+        if isinstance(mdp, Problem)
+        else Problem(mdp, **{"functions": None, **changes})
+    )
+    with files.replacing(path) as temporary:
+        suffix, document = _suffix(temporary), encode(problem)
+        if suffix == ".toml":
+            content = _toml(document).encode()
+        else:
+            content = (format_json(document) + "\n").encode()
+        limits.at_most(len(content), limits.FILE_BYTES, "the size of the model")
+        with temporary.open("wb") as file:
+            if suffix == ".npz":
+                np.savez_compressed(file, document=np.frombuffer(content, dtype=np.uint8))
+            else:
+                file.write(content)
+
+
+def _toml(document: dict[str, Any]) -> str:
+    """One row of the model on each line, which TOML writers do not offer."""
+
+    def inline(value: Any) -> str:
+        if isinstance(value, dict):
+            return (
+                "{ "
+                + ", ".join(f"{bare(key)} = {inline(item)}" for key, item in value.items())
+                + " }"
+            )
+        if isinstance(value, list):
+            return "[" + ", ".join(map(inline, value)) + "]"
+        return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
+
+    def bare(key: str) -> str:
+        return key if re.fullmatch(r"[A-Za-z0-9_-]+", key) else inline(key)
+
+    def lines(table: dict[str, Any]) -> str:
+        return "".join(
+            f"{key} = [\n" + "".join(f"  {inline(item)},\n" for item in value) + "]\n"
+            if isinstance(value, list) and isinstance(value[0], dict | list)
+            else f"{key} = {inline(value)}\n"
+            for key, value in table.items()
+        )
+
+    top = {key: value for key, value in document.items() if key != "functions"}
+    return f"{lines(top)}\n[functions]\n{lines(document['functions'])}"
+
+
+def model_schema() -> dict[str, Any]:
+    """The JSON Schema of a model file."""
+    from beopt._formats.schema import json_schema
+
+    return json_schema()

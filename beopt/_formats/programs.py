@@ -1,0 +1,16 @@
+"""Pyomo models as LP and MPS files."""
+
+from typing import Any
+
+from beopt._errors import InputError
+from beopt._formats import files
+from beopt._formats.files import FilePath
+
+
+def write_model(model: Any, path: FilePath) -> None:
+    """Write the model of `dimension_model` or `olive_model`, as LP or MPS by the suffix."""
+    with files.replacing(path) as temporary:
+        form = temporary.suffix.lower()[1:]
+        if form not in ("lp", "mps"):
+            raise InputError("a program file ends in .lp or .mps")
+        model.write(str(temporary), format=form, io_options={"symbolic_solver_labels": True})

@@ -1,0 +1,231 @@
+"""The bounds with explicit constants, one function each. docs/constants.md derives them."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from fractions import Fraction
+
+import numpy as np
+
+from beopt._dimension.result import DimensionResult
+from beopt._learners.olive import ALL_ELIMINATED, MAX_PHASES
+from beopt._optimism.result import GAP
+from beopt._problem.arrays import Floats
+from beopt._problem.continuous import LinearClass
+from beopt._problem.listed import ListedClass
+from beopt._problem.numbers import show
+from beopt._problem.residuals import target_range
+from beopt._theory.assumptions import Assumption
+from beopt._theory.checks import Check, Interval, Verdict, at_most, judged, unmet, worst
+from beopt._theory.evidence import Evidence
+
+_DOWN, _UP = 1 - 1e-9, 1 + 1e-9  # room for the rounding of sums over a run
+_NO_RUN = "GOLF played no episode"
+
+
+def policy_loss(e: Evidence) -> Check:
+    check = Check("policy-loss", "V_f(start) − V^π_f = Σ_h 𝓔(f, π_f, h)")
+    if not e.policy_losses:
+        return replace(check, note=_NO_RUN)
+    left, right = max(e.policy_losses, key=lambda sides: (abs(sides[0] - sides[1]), abs(sides[0])))
+    note = f"in rationals, on {len(e.policy_losses)} functions"
+    return judged(check, (left, left), (right, right), left == right, left != right, note)
+
+
+def _determinant(
+    check: Check, n: DimensionResult, ranks: Interval, zeta_squared: Fraction
+) -> Check:
+    """The n that obey the inequality form an interval from 0, and it widens with d."""
+
+    def growth(length: int, d: int) -> Fraction:
+        return 1 + length * zeta_squared / (d * n.eps**2) if d else Fraction(1)
+
+    def obeyed(length: int, d: int) -> bool:
+        return not length or Fraction(3, 2) ** length < growth(length, d) ** d
+
+    def log_right(length: int, d: int) -> float:
+        return d * (math.log(growth(length, d).numerator) - math.log(growth(length, d).denominator))
+
+    circular = n.upper_source == "determinant" and not n.closed  # that bound is this inequality
+    return judged(
+        check,
+        (n.lower * math.log(1.5), n.upper * math.log(1.5)),
+        (log_right(n.lower, ranks[0]), log_right(n.upper, ranks[1])),
+        not circular and obeyed(n.upper, ranks[0]),
+        not obeyed(n.lower, ranks[1]),
+        f"n = {_bracket(n)}, d = {ranks[0]}, ζ = {math.sqrt(zeta_squared):.4g}",
+    )
+
+
+def _bracket(result: DimensionResult) -> str:
+    return str(result.lower) if result.closed else f"{result.lower}..{result.upper}"
+
+
+_DETERMINANT = "is 0, or n·ln(3/2) < d·ln(1 + nζ²/(dε²))"
+
+
+def be_vs_rank(e: Evidence) -> Check:
+    check = Check("be-vs-rank", f"n = dim_BE(greedy, ε) {_DETERMINANT}, with d the Bellman rank")
+    rank, n = e.rank(), e.dimension("greedy", e.eps)
+    zeta_squared, most = Fraction(rank.zeta) ** 2, max(rank.upper, rank.exact_rank or 0)
+    result = _determinant(check, n, (rank.lower, rank.lower), zeta_squared)
+    if result.verdict is not Verdict.HOLDS:  # only the rank in rationals can refute it
+        result = _determinant(check, n, (rank.exact_rank or rank.lower, most), zeta_squared)
+    return result
+
+
+def _excused(check: Check, assumption: Assumption) -> Check:
+    """A hypothesis that holds only within the tolerance cannot support a violation."""
+    if check.verdict is Verdict.VIOLATED and assumption.tolerance_decided:
+        note = f"{assumption.name} holds only within the tolerance"
+        return replace(check, verdict=Verdict.UNDECIDED, note=note)
+    return check
+
+
+def be_vs_eluder(e: Evidence) -> Check:
+    check = Check(
+        "be-vs-eluder", "dim_BE(dirac, ε) ≤ max_h dim_E(F_h, ε)", ("completeness", "Q-type")
+    )
+    if failed := unmet(check, completeness=e.assumptions.complete, the_Q_type=e.kind == "q"):
+        return failed
+    be, eluder = e.dimension("dirac", e.eps), e.dimension("eluder", e.eps)
+    result = at_most(check, (be.lower, be.upper), (eluder.lower, eluder.upper))
+    return _excused(result, e.assumptions.completeness)
+
+
+def linear_eluder(e: Evidence) -> Check:
+    statement = f"n = dim_E(ε) {_DETERMINANT}, with d features and ζ = 2·radius·max‖φ‖"
+    check, functions = (
+        Check("linear-eluder", statement, ("a linear class in the 2-norm",)),
+        e.functions,
+    )
+    ball = isinstance(functions, LinearClass) and functions.norm == 2
+    if failed := unmet(check, a_linear_class_in_the_2_norm=ball):
+        return failed
+    assert isinstance(functions, LinearClass)
+    reach = max(functions._exact_range(h)[1].max() for h in range(functions.shape[0]))
+    d = functions._width(0)
+    return _determinant(check, e.dimension("eluder", e.eps), (d, d), 4 * reach**2)
+
+
+def _optimistic_values(e: Evidence) -> list[Interval]:
+    """A bracket on each episode's optimistic value. Floats get the accuracy of the step."""
+    if isinstance(e.functions, ListedClass):
+        return [(step.exact_value, step.exact_value) for step in e.golf._steps]
+    return [(step.value + GAP, step.upper + GAP) for step in e.golf._steps]
+
+
+def golf_optimism(e: Evidence) -> Check:
+    check = Check("golf-optimism", "V* ≤ the optimistic value", ("Q* is in the confidence set",))
+    if not e.golf.episodes:
+        return replace(check, note=_NO_RUN)
+    values = {
+        value for value, inside in zip(_optimistic_values(e), e.golf.optimal_in_set) if inside
+    }
+    if failed := unmet(check, **{"Q* is in the confidence set": bool(values)}):
+        return failed
+    note = f"in the {e.golf.optimal_in_set.sum()} of {e.golf.episodes} episodes with Q* in the set"
+    least = min(low for low, _ in values), min(high for _, high in values)
+    return at_most(check, (e.mdp.optimal_value,) * 2, least, note)
+
+
+def pigeonhole(e: Evidence) -> Check:
+    check = Check("pigeonhole", "#{k : |E_μk g_k| > ε} ≤ (b/ε² + 1)·dim_BE(greedy, ε) at each step")
+    if not e.golf.episodes:
+        return replace(check, note=_NO_RUN)
+    whole, by_step = e.dimension("greedy", e.eps, by_step=True), []
+    for h, (large, load) in enumerate(zip(e.trace.large.tolist(), e.trace.mean_load)):
+        d, ratio = whole.steps[h] if whole.steps else whole, Fraction(load) / e.eps**2
+        right = (ratio * _DOWN + 1) * d.lower, (ratio * _UP + 1) * d.upper
+        by_step.append(at_most(check, large, right, f"step {h}: b = {load:.4g}, d = {_bracket(d)}"))
+    return worst([x for x in by_step if x.left and x.left[1]] or by_step)
+
+
+def regret_bound(d: int, loads: Floats, episodes: int, size: float) -> float:
+    """Σ_h [2√(d·b_h·K) + min(K, d)·C + Kω], with ω = 1/√K."""
+    return float(
+        np.sum(2 * np.sqrt(d * loads * episodes) + min(episodes, d) * size + episodes**0.5)
+    )
+
+
+def _regret(e: Evidence, check: Check, family: str, deviation: float) -> Check:
+    if not e.golf.episodes:
+        return replace(check, note=_NO_RUN)
+    optimistic = all(low >= e.mdp.optimal_value for low, _ in set(_optimistic_values(e)))
+    if failed := unmet(check, optimism_in_every_episode=optimistic):
+        return failed
+    d, episodes = e.dimension(family, e.omega), e.golf.episodes
+    loads = e.trace.mean_load if family == "greedy" else e.trace.visit_load
+    low, high = (
+        regret_bound(dimension, loads, episodes, size) + size * deviation
+        for dimension, size in ((d.lower, e.trace.largest_residual), (d.upper, e.residual_bound))
+    )
+    note = f"K = {episodes}, d = {_bracket(d)}"
+    return at_most(check, (e.golf.exact_regret,) * 2, (low * _DOWN, high * _UP), note)
+
+
+_REGRET = "Regret(K) ≤ Σ_h [2√(d·b_h·K) + min(K, d)·C + √K]"
+_OPTIMISM = ("optimism in every episode",)
+
+
+def golf_regret(e: Evidence) -> Check:
+    check = Check("golf-regret", f"{_REGRET}, with d = dim_BE(greedy, 1/√K)", _OPTIMISM)
+    return _regret(e, check, "greedy", 0)
+
+
+def golf_regret_dirac(e: Evidence) -> Check:
+    statement = (
+        f"{_REGRET} + C·H·√(2K·ln(1/δ)), with the dirac dimension and b_h on the visited pairs"
+    )
+    check = Check("golf-regret-dirac", statement, _OPTIMISM, 1 - e.delta)
+    deviation = e.mdp.shape[0] * math.sqrt(2 * e.golf.episodes * math.log(1 / e.delta))
+    return _regret(e, check, "dirac", deviation)
+
+
+def golf_fit(e: Evidence) -> Check:
+    statement = "Σ_{t<k} g_k(s_t, a_t)² ≤ 2β + 2ρ²·ln(Σ_h |F_h|·|F_h+1| / δ) for every k and h"
+    check = Check("golf-fit", statement, ("completeness", "a listed class"), 1 - e.delta)
+    listed = isinstance(e.functions, ListedClass)
+    if failed := unmet(check, a_listed_class=listed, completeness=e.assumptions.complete):
+        return failed
+    if not e.golf.episodes:
+        return replace(check, note=_NO_RUN)
+    assert isinstance(e.functions, ListedClass)
+    sizes = e.functions._distinct_counts
+    pairs = sum(here * following for here, following in zip(sizes, [*sizes[1:], 1]))
+    right = 2 * e.golf.beta + 2 * target_range(e.mdp, e.functions) ** 2 * math.log(pairs / e.delta)
+    left = float(e.trace.fit_load.max())
+    noise = e.golf.episodes * (1e-14 * max(np.abs(x).max() for x in e.functions._float_layers)) ** 2
+    left = 0.0 if left <= noise else left
+    result = at_most(check, (left * _DOWN, left * _UP), (right * _DOWN, right * _UP))
+    return _excused(result, e.assumptions.completeness)
+
+
+def olive_phases(e: Evidence) -> Check:
+    statement = "exact OLIVE ends within dH + 1 phases, with an ε-optimal policy"
+    check = Check("olive-phases", statement, ("realizability",))
+    if failed := unmet(check, realizability=e.assumptions.realizable):
+        return failed
+    run = e.exact_olive
+    if run.stop not in (None, MAX_PHASES, ALL_ELIMINATED):
+        return replace(check, note=run.message)
+    phases, most = len(run.phases), run.dimension * e.mdp.shape[0] + 1
+    allowed = e.eps + (0 if isinstance(e.functions, ListedClass) else Fraction(GAP))
+    holds = not run.stop and phases <= most and (run.suboptimality or 0) <= allowed
+    note = run.message or f"d = {run.dimension}, suboptimality {show(run.suboptimality or 0)}"
+    result = judged(check, (phases, phases), (most, most), holds, not holds, note)
+    return _excused(result, e.assumptions.realizability)
+
+
+BOUNDS: tuple[Callable[[Evidence], Check], ...] = (
+    policy_loss,
+    be_vs_rank,
+    be_vs_eluder,
+    linear_eluder,
+    golf_optimism,
+    pigeonhole,
+    golf_regret,
+    golf_fit,
+    golf_regret_dirac,
+    olive_phases,
+)

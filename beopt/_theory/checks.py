@@ -1,0 +1,74 @@
+"""A check, and how brackets and hypotheses decide its verdict."""
+
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from typing import Any
+
+from beopt._problem.display import Displayable
+
+Interval = tuple[Any, Any]
+
+
+class Verdict(StrEnum):
+    HOLDS = "holds"
+    VIOLATED = "violated"
+    UNDECIDED = "undecided"
+    NOT_APPLICABLE = "not-applicable"
+
+
+@dataclass(frozen=True)
+class Check(Displayable):
+    """One statement on one instance.
+
+    `left` and `right` are brackets (low, high) on its two sides, and `slack` is the least right
+    side minus the greatest left side. `probability` is 1 − δ for a bound that may fail by chance.
+    """
+
+    name: str
+    statement: str
+    hypotheses: tuple[str, ...] = ()
+    probability: float | None = None
+    verdict: Verdict = Verdict.UNDECIDED
+    left: tuple[float, float] | None = None
+    right: tuple[float, float] | None = None
+    slack: float | None = None
+    note: str = ""
+
+
+def judged(
+    check: Check, left: Interval, right: Interval, holds: bool, violated: bool, note: str = ""
+) -> Check:
+    verdict = Verdict.VIOLATED if violated else Verdict.HOLDS if holds else Verdict.UNDECIDED
+    if verdict is Verdict.UNDECIDED:
+        note = "; ".join(filter(None, [note, "a bracket is still open"]))
+    return replace(
+        check,
+        verdict=verdict,
+        left=(float(left[0]), float(left[1])),
+        right=(float(right[0]), float(right[1])),
+        slack=float(right[0] - left[1]),
+        note=note,
+    )
+
+
+def at_most(check: Check, left: Interval, right: Interval, note: str = "") -> Check:
+    return judged(check, left, right, left[1] <= right[0], left[0] > right[1], note)
+
+
+def unmet(check: Check, **hypotheses: bool | None) -> Check | None:
+    """The verdict that a failed or undecided hypothesis forces, if there is one."""
+    for state, verdict, word in (
+        (False, Verdict.NOT_APPLICABLE, "fails"),
+        (None, Verdict.UNDECIDED, "is undecided"),
+    ):
+        for name, holds in hypotheses.items():
+            if holds is state:
+                note = f"the hypothesis {word}: {name.replace('_', ' ')}"
+                return replace(check, verdict=verdict, note=note)
+    return None
+
+
+def worst(checks: list[Check]) -> Check:
+    """Of one statement at several places: a violation, else an open case, else the tightest."""
+    order = [Verdict.VIOLATED, Verdict.UNDECIDED, Verdict.HOLDS]
+    return min(checks, key=lambda check: (order.index(check.verdict), check.slack))

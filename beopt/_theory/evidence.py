@@ -1,0 +1,145 @@
+"""The quantities that checks, rates and reports share. Each is measured once, on demand."""
+
+import itertools
+from collections.abc import Callable, Iterable
+from fractions import Fraction
+from functools import cached_property
+from typing import Any
+
+from beopt._dimension.api import bellman_question, solve
+from beopt._dimension.question import Question
+from beopt._dimension.result import DimensionResult
+from beopt._learners.golf import GolfRun, golf
+from beopt._learners.olive import OliveRun, olive
+from beopt._learners.sampler import checked_seed
+from beopt._optimism.nearest import TOLERANCE
+from beopt._problem.budget import Budget, Stop, thread_count
+from beopt._problem.listed import FiniteClass
+from beopt._problem.mdp import MDP, expectation
+from beopt._problem.numbers import failure_probability, positive, sqrt_above, whole
+from beopt._problem.problem import FunctionClass, check_problem
+from beopt._problem.residuals import residual_sizes
+from beopt._theory.assumptions import Assumptions, assumptions_within
+from beopt._theory.checks import Check, Verdict
+from beopt._theory.rank import RankResult, rank_within
+from beopt._theory.trace import Trace, exact_function, own_errors, trace
+
+_LOSS_CHECKS = 30
+
+
+class Evidence:
+    """`time_limit` applies to each quantity. After Ctrl-C the rest get no time."""
+
+    def __init__(
+        self,
+        mdp: MDP,
+        functions: FunctionClass,
+        eps: Any,
+        kind: str = "q",
+        episodes: int = 100,
+        beta: Any = None,
+        delta: Any = 0.01,
+        seed: int | None = 0,
+        time_limit: float | None = None,
+        threads: int | None = None,
+        progress: Callable[[str], None] | None = None,
+    ) -> None:
+        check_problem(mdp, functions, kind)
+        self.mdp, self.functions, self.kind, self.beta = mdp, functions, kind, beta
+        self.eps, self.episodes = positive(eps, "eps"), whole(episodes, "episodes")
+        self.delta, self.seed = failure_probability(delta), checked_seed(seed)
+        self.threads, self._progress = thread_count(threads), progress
+        self._limit, self._whole = Budget(time_limit).remaining, Budget()
+        self._budgets: list[Budget] = []
+        self._late_run = False
+        self.dimensions: dict[tuple[str, str, Fraction], DimensionResult] = {}
+        self.ranks: dict[str, RankResult] = {}
+
+    def stop(self, checks: Iterable[Check]) -> Stop | None:
+        if self._whole.interrupted:
+            return Stop.INTERRUPTED
+        undecided = any(check.verdict is Verdict.UNDECIDED for check in checks)
+        late = self._late_run or any(budget.stop for budget in self._budgets)
+        return Stop.TIME_LIMIT if undecided and late else None
+
+    def budget(self, task: str, share: float = 1) -> Budget:
+        if self._progress:
+            self._progress(task)
+        self._budgets.append(self._whole.part(self._limit * share))
+        return self._budgets[-1]
+
+    def dimension(
+        self, family: str, eps: Fraction, kind: str | None = None, by_step: bool = False
+    ) -> DimensionResult:
+        """`family` may also be "eluder"."""
+        key = family, kind or self.kind, eps
+        if key not in self.dimensions:
+            question, share = Question("eluder", self.functions, self.mdp), 1.0
+            if family != "eluder":
+                question = bellman_question(self.mdp, self.functions, *key[:2])
+            elif self.assumptions.complete is False:
+                share = 0.2  # then no bound depends on it
+            budget = self.budget(f"{family} dimension", share)
+            self.dimensions[key] = solve(question, eps, "auto", budget, self.threads, None, by_step)
+        return self.dimensions[key]
+
+    def rank(self, kind: str | None = None) -> RankResult:
+        kind = kind or self.kind
+        if kind not in self.ranks:
+            budget = self.budget("Bellman rank")
+            self.ranks[kind] = rank_within(self.mdp, self.functions, kind, float(TOLERANCE), budget)
+        return self.ranks[kind]
+
+    @cached_property
+    def assumptions(self) -> Assumptions:
+        return assumptions_within(self.mdp, self.functions, TOLERANCE, self.budget("assumptions"))
+
+    def _learner(self, task: str, learn: Callable[..., Any], *args: Any, **options: Any) -> Any:
+        limit = self.budget(task).remaining
+        shared = {"seed": self.seed, "kind": self.kind, "delta": self.delta, "time_limit": limit}
+        run = learn(self.mdp, self.functions, *args, **shared, **options)
+        self._late_run |= run.stop == Stop.TIME_LIMIT
+        if run.stop == Stop.INTERRUPTED:
+            self._whole.interrupt()
+        return run
+
+    @cached_property
+    def golf(self) -> GolfRun:
+        return self._learner("GOLF", golf, self.episodes, self.beta)
+
+    @cached_property
+    def exact_olive(self) -> OliveRun:
+        return self._learner("OLIVE, exact", olive, self.eps, exact=True)
+
+    @cached_property
+    def sampled_olive(self) -> OliveRun:
+        return self._learner("OLIVE, sampled", olive, self.eps)
+
+    @cached_property
+    def trace(self) -> Trace:
+        return trace(self.mdp, self.functions, self.golf, self.eps)
+
+    @property
+    def omega(self) -> Fraction:
+        """1/√K."""
+        return 1 / sqrt_above(Fraction(max(1, self.golf.episodes)))
+
+    @cached_property
+    def residual_bound(self) -> float:
+        return max(
+            residual_sizes(self.mdp, self.functions, h).max() for h in range(self.mdp.shape[0])
+        )
+
+    @cached_property
+    def policy_losses(self) -> list[tuple[Fraction, Fraction]]:
+        """V_f(start) − V^{π_f} and Σ_h 𝓔(f, π_f, h), for functions that GOLF played and others."""
+        mdp, functions, sides = self.mdp, self.functions, []
+        played = (exact_function(functions, step) for step in dict.fromkeys(self.golf._steps))
+        listed = functions.q if isinstance(functions, FiniteClass) else ()
+        with (budget := self.budget("policy losses")).guard():
+            for q in itertools.islice(itertools.chain(played, listed), _LOSS_CHECKS):
+                promised = expectation(mdp._start, q[0].max(axis=1))
+                achieved = mdp.policy_value(q.argmax(axis=2))
+                sides.append((promised - achieved, sum(own_errors(mdp, q), Fraction(0))))
+                budget.check()
+        return sides

@@ -1,0 +1,1 @@
+"""The built-in instances. `beopt.catalogue` is their public face."""

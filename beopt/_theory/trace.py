@@ -1,0 +1,90 @@
+"""What the bounds need to know of a GOLF run. It is scored against the true MDP."""
+
+from dataclasses import dataclass
+from fractions import Fraction
+
+import numpy as np
+
+from beopt._learners.golf import GolfRun
+from beopt._optimism.result import StepResult
+from beopt._problem import arrays
+from beopt._problem.arrays import Exact, Floats, Indices
+from beopt._problem.listed import ListedClass
+from beopt._problem.mdp import MDP, dense_law, expectation, pair_laws
+from beopt._problem.problem import FunctionClass
+
+_ROUNDING = 1e-9
+
+
+@dataclass(frozen=True)
+class Trace:
+    """Arrays by step. With g_k the residual and μ_k the law of episode k:
+
+    `mean_load` is max_k Σ_{t<k} (E_{μ_t} g_k)². `visit_load` is the same on the points visited, and
+    `fit_load` on the pairs visited. `large` brackets #{k : |E_{μ_k} g_k| > ε}.
+    """
+
+    mean_load: Floats
+    visit_load: Floats
+    fit_load: Floats
+    large: Indices
+    largest_residual: float
+
+
+def exact_function(functions: FunctionClass, step: StepResult) -> Exact:
+    if isinstance(functions, ListedClass):
+        return functions._function(step.member)
+    assert step.q is not None
+    return arrays.objects(map(Fraction, step.q.flat)).reshape(functions.shape)
+
+
+def own_errors(mdp: MDP, q: Exact) -> list[Fraction]:
+    """𝓔(f, π_f, h) for every step."""
+    laws = pair_laws(mdp, q.argmax(axis=2))
+    return [expectation(law, residual.ravel()) for law, residual in zip(laws, mdp.residuals(q))]
+
+
+def trace(mdp: MDP, functions: FunctionClass, run: GolfRun, eps: Fraction) -> Trace:
+    horizon, states, actions = mdp.shape
+    number = {step: i for i, step in enumerate(dict.fromkeys(run._steps))}
+    which = np.array([number[step] for step in run._steps])
+    last = {i: k for k, i in enumerate(which.tolist())}  # a function's load is greatest then
+    q, policy = np.array([s.q for s in number]), np.array([s.policy for s in number])
+    greedy = np.arange(states) * actions + policy
+    visited = np.array([s * actions + a for _, s, a, _, _ in run.data]).reshape(-1, horizon)
+    values = np.concatenate([q.max(axis=3), np.zeros((len(q), 1, states))], axis=1)
+    state_laws = np.tile(arrays.floats(dense_law(mdp._start, states)), (len(q), 1))
+    loads, large, largest = np.zeros((3, horizon)), np.zeros((horizon, 2), dtype=np.int64), 0.0
+    exact: dict[int, list[Fraction]] = {}
+    for h, step in enumerate(mdp._steps):
+        moves = step.float_matrix()
+        on_pairs = (
+            q[:, h].reshape(len(q), -1)
+            - arrays.floats(step.mean_reward)
+            - values[:, h + 1] @ moves.T
+        )
+        pair_law = np.zeros(on_pairs.shape)
+        np.put_along_axis(pair_law, greedy[:, h], state_laws, axis=1)
+        residuals, laws, points = on_pairs, pair_law, visited[:, h]
+        if run.kind == "v":
+            residuals = np.take_along_axis(on_pairs, greedy[:, h], axis=1)
+            laws, points = state_laws, points // actions
+        for i, k in last.items():
+            terms = (
+                (laws @ residuals[i])[which[:k]],
+                residuals[i, points[:k]],
+                on_pairs[i, visited[:k, h]],
+            )
+            loads[:, h] = np.maximum(loads[:, h], [term @ term for term in terms])
+        above = np.abs((residuals * laws).sum(axis=1)) - float(eps)
+        noise = _ROUNDING * (np.abs(q).max() + float(eps))
+        for i in (
+            np.flatnonzero(np.abs(above) <= noise) if isinstance(functions, ListedClass) else ()
+        ):
+            if i not in exact:
+                exact[i] = own_errors(mdp, exact_function(functions, list(number)[i]))
+            above[i] = np.inf if abs(exact[i][h]) > eps else -np.inf
+        large[h] = (above[which] > noise).sum(), (above[which] >= -noise).sum()
+        largest = max(largest, float(np.abs(residuals).max()))
+        state_laws = pair_law @ moves
+    return Trace(loads[0], loads[1], loads[2], large, largest)

@@ -1,0 +1,82 @@
+"""Every bound, on one instance."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from beopt._problem.budget import Stop
+from beopt._problem.display import Displayable
+from beopt._problem.mdp import MDP
+from beopt._problem.problem import FunctionClass
+from beopt._theory import rates as paper
+from beopt._theory.bounds import BOUNDS
+from beopt._theory.checks import Check, Verdict
+from beopt._theory.evidence import Evidence
+from beopt._theory.rates import Rate
+
+
+@dataclass(frozen=True)
+class Verification(Displayable, Sequence[Check]):
+    """A sequence of checks, which can also be indexed by name.
+
+    `rates` has the paper's rates beside the runs. `normalisation` says how the problem is outside
+    the range that they assume, and is empty if it is not. `stop` is set if Ctrl-C or a time limit
+    left a check undecided.
+    """
+
+    checks: tuple[Check, ...]
+    rates: tuple[Rate, ...] = ()
+    normalisation: str = ""
+    stop: Stop | None = None
+
+    def __len__(self) -> int:
+        return len(self.checks)
+
+    def __getitem__(self, key: Any) -> Any:
+        return (
+            {check.name: check for check in self.checks}[key]
+            if isinstance(key, str)
+            else self.checks[key]
+        )
+
+    @property
+    def violated(self) -> tuple[Check, ...]:
+        return tuple(check for check in self.checks if check.verdict is Verdict.VIOLATED)
+
+    @property
+    def undecided(self) -> tuple[Check, ...]:
+        return tuple(check for check in self.checks if check.verdict is Verdict.UNDECIDED)
+
+
+def verify_bounds(
+    mdp: MDP,
+    functions: FunctionClass,
+    eps: Any,
+    *,
+    kind: str = "q",
+    episodes: int = 100,
+    beta: Any = None,
+    delta: Any = 0.01,
+    seed: int | None = 0,
+    rates: bool = True,
+    time_limit: float | None = 15,
+    threads: int | None = None,
+    progress: Callable[[str], None] | None = None,
+) -> Verification:
+    """Check each bound of docs/constants.md, with a GOLF run of `episodes` and an OLIVE run.
+
+    `time_limit` applies to each dimension and each run that the checks need.
+    """
+    evidence = Evidence(
+        mdp, functions, eps, kind, episodes, beta, delta, seed, time_limit, threads, progress
+    )
+    return verification(evidence, rates)
+
+
+def verification(evidence: Evidence, with_rates: bool) -> Verification:
+    evidence.dimension("greedy", evidence.eps, by_step=True)
+    checks = tuple(bound(evidence) for bound in BOUNDS)
+    note = paper.normalisation_note(evidence.mdp, evidence.functions)
+    return Verification(
+        checks, paper.rates(evidence) if with_rates else (), note, evidence.stop(checks)
+    )

@@ -1,0 +1,111 @@
+"""Assertions and Hypothesis strategies for your own test suites.
+
+>>> assert_dimension([[1, "1/2"], ["1/2", 1]], 2, eps="1/4").value
+2
+
+The strategies need the `testing` extra.
+"""
+
+from collections.abc import Sequence
+from fractions import Fraction
+from typing import Any
+
+from beopt import _errors
+from beopt._dimension import api as _api
+from beopt._dimension.result import DimensionResult
+from beopt._problem.mdp import MDP
+from beopt._problem.problem import FunctionClass, Problem
+from beopt._theory.instances import drawn as _drawn
+from beopt._theory.verify import Verification
+from beopt._theory.verify import verify_bounds as _verify_bounds
+
+__all__ = ["assert_bounds_hold", "assert_dimension", "problems", "scales", "tables"]
+
+
+def assert_dimension(
+    subject: Any, expected: int, eps: Any = None, **options: Any
+) -> DimensionResult:
+    """Fail, and show the evidence, unless the dimension is proven to be `expected`.
+
+    `subject` is a `DimensionResult`; or, with `eps`, a `Problem` or a pair (mdp, functions) for the
+    BE dimension, a class for the eluder dimension, or a table. `options` go to the solver.
+    """
+    __tracebackhide__ = True
+    if isinstance(subject, Problem):
+        subject, eps = (subject.mdp, subject.functions), subject.eps if eps is None else eps
+    if isinstance(subject, DimensionResult):
+        result = subject
+    elif isinstance(subject, tuple) and subject and isinstance(subject[0], MDP):
+        result = _api.be_dimension(subject[0], subject[1], eps, **options)
+    elif isinstance(subject, FunctionClass):
+        result = _api.eluder_dimension(subject, eps, **options)
+    else:
+        result = _api.de_dimension(subject, eps, **options)
+    if not result.lower == expected == result.upper:
+        raise AssertionError(f"expected dimension {expected}, but:\n{result}")
+    return result
+
+
+def assert_bounds_hold(
+    mdp: MDP, functions: FunctionClass, eps: Any, *, allow_undecided: bool = False, **options: Any
+) -> Verification:
+    """Fail if a bound is violated or left undecided. `options` go to `verify_bounds`."""
+    __tracebackhide__ = True
+    checks = _verify_bounds(mdp, functions, eps, **{"rates": False, **options})
+    if failed := checks.violated + (() if allow_undecided else checks.undecided):
+        raise AssertionError("\n\n".join(map(str, failed)))
+    return checks
+
+
+def _strategies() -> Any:
+    return _errors.import_extra("hypothesis.strategies", "testing")
+
+
+def scales() -> Any:
+    """Values of ε that tie with the entries of `tables` and `problems`."""
+    return _strategies().sampled_from([Fraction(1, n) for n in (2, 4, 8, 3, 10)])
+
+
+def tables(
+    max_rows: int = 5, max_columns: int = 5, max_entry: int = 6, denominator: int = 4
+) -> Any:
+    """Lists of rows, with entries k/denominator for |k| ≤ max_entry. They are full of ties."""
+    st = _strategies()
+    entries = st.integers(-max_entry, max_entry).map(lambda k: Fraction(k, denominator))
+    return st.integers(1, max_columns).flatmap(
+        lambda n: st.lists(st.lists(entries, min_size=n, max_size=n), min_size=1, max_size=max_rows)
+    )
+
+
+def problems(
+    kind: str | Sequence[str] = ("finite", "product"),
+    *,
+    realizable: bool = False,
+    complete: bool = False,
+    max_horizon: int = 2,
+    max_states: int = 2,
+    max_actions: int = 2,
+    max_count: int = 3,
+) -> Any:
+    """Small exact `Problem`s. `max_count` bounds the random functions, layers or features.
+
+    `realizable` and `complete` enforce those assumptions. Otherwise either may hold or fail.
+    """
+    st = _strategies()
+    kinds = [
+        _errors.choice(k, "kind", _drawn.CLASS_KINDS)
+        for k in ([kind] if isinstance(kind, str) else kind)
+    ]
+
+    @st.composite
+    def problem(draw: Any) -> Problem:
+        def integer(most: int) -> int:
+            return draw(st.integers(0, most))
+
+        horizon, states, actions, count = (
+            1 + integer(most - 1) for most in (max_horizon, max_states, max_actions, max_count)
+        )
+        chosen, shape = kinds[integer(len(kinds) - 1)], (horizon, states, actions)
+        return _drawn.drawn_problem(integer, chosen, shape, count, realizable, complete)
+
+    return problem()
