@@ -58,8 +58,8 @@ def check_certificate(path: FilePath) -> CertificateCheck:
         return CertificateCheck(
             False, None, f"INVALID: the certificate is malformed ({error!r:.80})."
         )
-    message = f"Valid: {claim}.\nOnly this lower bound was checked, in fractions. The upper bound was not."
-    return CertificateCheck(True, document["lower"], message)
+    scope = "Only this lower bound was checked, in fractions. The upper bound was not."
+    return CertificateCheck(True, document["lower"], f"Valid: {claim}.\n{scope}")
 
 
 def _verified_claim(document: dict[str, Any]) -> str:

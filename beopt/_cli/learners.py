@@ -42,7 +42,8 @@ def golf(
     """Run GOLF, and score its regret exactly."""
     from beopt._report.fields import as_json as plain
 
-    problem, chosen, runs = beopt.load(model, horizon=horizon), cli.seed_list(seeds) or [0], []
+    problem, chosen = beopt.load(model, horizon=horizon), cli.seed_list(seeds) or [0]
+    runs: list[Any] = []
     cli.check_plot(plot)
     options: dict[str, Any] = {
         "time_limit": time_limit,
@@ -70,7 +71,8 @@ def golf(
     regrets = [float(run.exact_regret) for run in runs]
     mean, text = sum(regrets) / len(runs), "\n\n".join(map(str, runs))
     if len(runs) > 1:
-        text += f"\n\nMean regret over {len(runs)} seeds: {mean:.6g} ({min(regrets):.6g} to {max(regrets):.6g})"
+        spread = f"{min(regrets):.6g} to {max(regrets):.6g}"
+        text += f"\n\nMean regret over {len(runs)} seeds: {mean:.6g} ({spread})"
 
     def fields() -> dict[str, Any]:
         whole = [

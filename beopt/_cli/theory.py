@@ -104,22 +104,21 @@ def verify(
     }
     problems = {model: beopt.load(model, horizon=horizon) for model in sources}
     limits: dict[str, Any] = {"time_limit": time_limit, "threads": threads}
-    results = {}
+    results: dict[str, Any] = {}
     with cli.live("verify") as update:
         for model, problem in problems.items():
             update(printable(model), len(results), len(problems))
             results[model] = known = beopt.verify_known(problem, **limits)
             if sources[model] and known.stop != beopt.Stop.INTERRUPTED:
-                options = {
+                options: dict[str, Any] = {
                     "kind": kind,
                     "episodes": episodes,
                     "beta": cli.number(beta),
                     "delta": delta,
                     "seed": seed,
                 }
-                checked = beopt.verify_bounds(
-                    *_arguments(problem, eps, rescale), **options, **limits
-                )
+                mdp, functions, scale = _arguments(problem, eps, rescale)
+                checked = beopt.verify_bounds(mdp, functions, scale, **options, **limits)
                 results[model] = replace(
                     checked, checks=known.checks + checked.checks, stop=checked.stop or known.stop
                 )

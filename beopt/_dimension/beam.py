@@ -18,7 +18,7 @@ class Beam:
     def __init__(self, table: RankedTable) -> None:
         self._table = table
         self._rng = np.random.default_rng(0)
-        self._keys = self._rng.integers(2**62, size=table.ranks.shape[1])
+        self._keys = np.asarray(self._rng.integers(2**62, size=table.ranks.shape[1]))
         self._scales = np.sort(table.ranks[table.ranks >= table.first])
         self._tried: list[tuple[int, float]] = []
         self.best = empty_chain(table.eps)
@@ -64,7 +64,8 @@ class Beam:
         sees = witness[useful].astype(np.float32)
         mild = np.exp(-by_column.T) * (1 - sees)
         loads = np.zeros((1, len(sees)), np.float32)
-        keys, paths = np.zeros(1, np.int64), np.zeros((1, 0), np.int64)
+        keys: np.ndarray = np.zeros(1, np.int64)
+        paths = np.zeros((1, 0), np.int64)
         while budget.remaining or not paths.size:
             alive = (loads < _ALIVE).astype(np.float32)
             parent, column = np.nonzero(alive @ sees)

@@ -152,7 +152,7 @@ class MilpSearcher:
         return None
 
     def _forbid(self, model: Any, rows: tuple[int, ...], columns: tuple[int, ...]) -> None:
-        """Cut off a sequence that passed only by tolerance: its worst load with its least witness."""
+        """Cut off a sequence that passed by tolerance: its worst load with its least witness."""
         table = self._table
         values = [[table.sizes[table.ranks[g, j]] for j in columns] for g in rows]
         places = range(len(rows))

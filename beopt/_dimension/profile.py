@@ -43,7 +43,7 @@ class Profile(Displayable):
     """The dimension against ε.
 
     It is at least k for every ε below `breakpoints[k − 1]`. `points` are brackets at increasing ε.
-    If `exact`, the breakpoints are the true ones, and each point's value holds up to the next point.
+    If `exact`, the breakpoints are the true ones, and each point's value holds up to the next.
     """
 
     question: str

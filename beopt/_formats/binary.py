@@ -1,4 +1,4 @@
-"""NumPy's .npy and .npz files. Sizes are checked before anything is read, and nothing is unpickled."""
+"""NumPy's .npy and .npz files. Sizes are checked before reading, and nothing is unpickled."""
 
 import io
 import math

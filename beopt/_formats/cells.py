@@ -46,7 +46,7 @@ def decimal_mark(lines: Iterable[Line], delimiter: str) -> str:
                 doubt = doubt or (number, cell)
     if doubt:
         raise InputError(
-            f"line {doubt[0]}: in {brief(doubt[1])} the {odd!r} may mark decimals or group thousands; "
+            f"line {doubt[0]}: in {brief(doubt[1])} the {odd!r} may mark decimals or thousands; "
             'say which is the decimal mark with decimal="." or "," (--decimal)'
         )
     return usual

@@ -77,7 +77,8 @@ def check_header(document: Any, name: str, newest: int) -> None:
         raise InputError(f"version must be an integer from 1 to {newest}, got {brief(version)}")
     if version > newest:
         raise InputError(
-            f"version {brief(version)} is newer than this beopt, which reads up to {newest}; upgrade beopt"
+            f"version {brief(version)} is newer than this beopt, "
+            f"which reads up to {newest}; upgrade beopt"
         )
 
 

@@ -127,7 +127,7 @@ def save(
     eps: Any = None,
     known: Iterable[Known] | None = None,
 ) -> None:
-    """Write a model exactly, as JSON, TOML or .npz by the suffix. `mdp` may be a whole `Problem`."""
+    """Write a model exactly, as JSON, TOML or .npz by the suffix. `mdp` may be a `Problem`."""
     given = {
         "functions": functions,
         "name": name,
@@ -136,11 +136,10 @@ def save(
         "known": known,
     }
     changes: dict[str, Any] = {key: value for key, value in given.items() if value is not None}
-    problem = (
-        replace(mdp, **changes)
-        if isinstance(mdp, Problem)
-        else Problem(mdp, **{"functions": None, **changes})
-    )
+    if isinstance(mdp, Problem):
+        problem = replace(mdp, **changes)
+    else:
+        problem = Problem(mdp, changes.pop("functions", None), **changes)
     with files.replacing(path) as temporary:
         suffix, document = _suffix(temporary), encode(problem)
         if suffix == ".toml":

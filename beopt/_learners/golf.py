@@ -1,5 +1,6 @@
 """GOLF: each episode, play the most optimistic function of the confidence set."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from fractions import Fraction
@@ -131,7 +132,7 @@ def golf(
         exact=bool(gaps.max(initial=0) <= GAP),
         worst_gap=float(gaps.max(initial=0)),
         stop=stop,
-        message=_message(stop, len(steps), float(width)),
+        message=_message(stop, steps, float(width)),
         exact_regret=sum(regrets, Fraction(0)),
         regret=np.cumsum(np.array(regrets, dtype=float)),
         optimism=np.array([step.value for step in steps]),
@@ -185,10 +186,12 @@ def _width(
     return non_negative(beta, "beta")
 
 
-def _message(stop: str | None, episodes: int, beta: float) -> str:
+def _message(stop: str | None, steps: list[StepResult], beta: float) -> str:
+    episodes, reasons = len(steps), Counter(step.stop for step in steps if step.stop)
     if stop == EMPTY_SET:
         return (
             f"the confidence set is empty after {episodes} episodes: "
             f"β = {beta:.4g} is too small, or the class is misspecified"
         )
-    return f"stopped after {episodes} episodes: {stop}" if stop else ""
+    notes = [f"{count} steps were left open ({reason})" for reason, count in reasons.items()]
+    return "; ".join([f"stopped after {episodes} episodes: {stop}"] * bool(stop) + notes)

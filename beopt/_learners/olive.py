@@ -29,7 +29,7 @@ from beopt._problem.problem import FunctionClass, check_problem
 ALL_ELIMINATED, MAX_PHASES = "all-eliminated", "max-phases"
 
 _DIMENSION_SECONDS = 30
-_DIMENSION_CHECKS = 3_000  # for a continuous class; a count, so that seeded runs repeat anywhere
+_DIMENSION_CHECKS = 1_000  # for a continuous class; a count, so that seeded runs repeat anywhere
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,12 +4,12 @@ import heapq
 import itertools
 import math
 from collections.abc import Callable
-from dataclasses import replace
 
 import numpy as np
 
 from beopt._optimism.incumbent import PRUNING_GAP, Incumbent
 from beopt._optimism.relaxation import Relaxation, TooLarge
+from beopt._optimism.tightening import tighten
 from beopt._problem.arrays import Floats, Indices
 from beopt._problem.budget import Budget, Stop
 from beopt._solvers.program import Solution
@@ -17,23 +17,32 @@ from beopt._solvers.program import Solution
 # Solves the program of one full pattern (H, S): a bound, and the function if there is one.
 LeafSolver = Callable[[Indices, Budget], tuple[float, Floats | None]]
 
-_NODES_BEFORE_TIGHTENING = 60
+_FIRST_TIGHTENING, _TIGHTENING_GROWTH = 15, 5  # in nodes
+_EASES = (1e-10, -2e-9, -1e-8, -3e-8, -1e-7)
 _MOST_QUEUED_BYTES = 2**28
 
 
 def maximise(
-    best: Incumbent, budget: Budget, hint: Floats | None = None, leaves: LeafSolver | None = None
-) -> None:
-    """Close the bracket. `hint` is a function whose greedy pattern is tried first."""
+    best: Incumbent,
+    budget: Budget,
+    hint: Floats | None = None,
+    leaves: LeafSolver | None = None,
+    earlier: Relaxation | None = None,
+) -> Relaxation | None:
+    """Close the bracket. `hint` is a function whose greedy pattern is tried first.
+
+    The relaxation returned can be the `earlier` of a later call with more fits.
+    """
     try:
-        relaxation = Relaxation(best.functions, best.fits, best.start)
+        relaxation = Relaxation(best.functions, best.fits, best.start, earlier=earlier)
     except TooLarge:
         best.stuck = Stop.SIZE_LIMIT
-        return
+        return None
     search = PatternSearch(relaxation, best, budget, leaves)
     if hint is not None:
         search.try_leaf(relaxation.leaf(relaxation.root, hint[relaxation.steps, relaxation.states]))
     search.run()
+    return relaxation
 
 
 class PatternSearch:
@@ -49,13 +58,14 @@ class PatternSearch:
         self._settled = -math.inf  # bounds every node that has left the queue
 
     def run(self) -> None:
-        best, expanded = self._best, 0
+        best, expanded, due = self._best, 0, _FIRST_TIGHTENING
         self._push(best.upper, self._relaxation.root)
         while self._queue and not best.closed:
             _, _, bound, node = heapq.heappop(self._queue)
             expanded += 1
-            if expanded == _NODES_BEFORE_TIGHTENING and self._relaxation.program.cones:
-                self._tighten()
+            if expanded == due:
+                due *= _TIGHTENING_GROWTH
+                tighten(self._relaxation, self._budget)
             self._expand(bound, node & self._relaxation.root, expanded)
             top = self._queue[0][2] + PRUNING_GAP / 4 if self._queue else -math.inf
             best.cap(max(top, self._settled))
@@ -125,33 +135,13 @@ class PatternSearch:
                 best.offer(q)
         else:
             bound = self._solve(node, offer=True).bound
-        if bound > best.value + PRUNING_GAP:
-            eased = relaxation.solve_restricted(relaxation.loosened(), node, self._budget)
-            if eased.x is not None:
-                best.offer(relaxation.function(eased.x))
-            bound = min(bound, eased.bound)
+        # A barely feasible leaf needs more room. A point just outside a cone needs less.
+        for ease in _EASES:
+            if bound <= best.value + PRUNING_GAP:
+                break
+            size = max(1.0, abs(bound)) if ease < 0 and bound < math.inf else 1.0
+            again = relaxation.solve_restricted(relaxation.eased(ease * size), node, self._budget)
+            if again.x is not None:
+                best.offer(relaxation.function(again.x))
+            bound = min(bound, again.bound) if ease > 0 else bound
         return bound
-
-    def _tighten(self) -> None:
-        """Shrink each big-M to what a function better than the incumbent can reach."""
-        relaxation, floor = self._relaxation, self._best.value + PRUNING_GAP / 2
-        for h in reversed(range(len(relaxation.layers))):
-            program, layer = relaxation.program, relaxation.layers[h]
-            if floor > -math.inf:
-                self._settled = max(self._settled, floor)
-                program = replace(
-                    program,
-                    matrix=np.vstack([program.matrix, program.objective]),
-                    row_lower=np.append(program.row_lower, floor),
-                    row_upper=np.append(program.row_upper, np.inf),
-                )
-            root = relaxation.root.copy()
-            for local, state in enumerate(np.flatnonzero(relaxation.steps == h)):
-                values = relaxation.action_values[state]
-                for b, a in itertools.permutations(np.flatnonzero(root[state]), 2):
-                    if relaxation.root[state, [a, b]].all():
-                        leading = replace(program, objective=values[b] - values[a])
-                        lead = relaxation.solve_restricted(leading, root, self._budget).bound
-                        layer.lead[local, b, a] = min(layer.lead[local, b, a], lead)
-                        relaxation.root[state, b] = lead >= 0
-            relaxation.rebuild()

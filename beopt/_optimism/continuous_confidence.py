@@ -85,7 +85,9 @@ class ContinuousConfidence:
         q, every = np.zeros(functions.shape), np.arange(functions.shape[1] * functions.shape[2])
         for fit in reversed(self.fits):
             design = fit.on_pairs @ functions._design_on(fit.step, fit.pairs)
-            theta = functions._clipped(fit.step, np.linalg.lstsq(design, -fit.error(q))[0])
+            theta = functions._clipped(
+                fit.step, arrays.floats(np.linalg.lstsq(design, -fit.error(q))[0])
+            )
             q[fit.step].flat = functions._float_layer(fit.step, every, theta)
         return q
 

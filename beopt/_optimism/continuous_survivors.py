@@ -32,12 +32,15 @@ class ContinuousSurvivors:
         self._start = arrays.floats(dense_law(start, functions.shape[1]))
         self._fits: list[Fit] = []
         self._previous: StepResult | None = None
+        self._relaxed: Relaxation | None = None
 
     def _fit(self, batch: Batch, zeta: float) -> Fit:
         pairs, row = np.unique(batch.pairs, return_inverse=True)
         successors, column = np.unique(batch.successors, return_inverse=True)
         kept = slice(0 if batch.step + 1 == self._functions.shape[0] else None)
-        on_pairs, on_successors = (np.bincount(at, batch.shares)[None] for at in (row, column))
+        on_pairs, on_successors = (
+            arrays.floats([np.bincount(at, batch.shares)]) for at in (row, column)
+        )
         offset = np.array([batch.shares @ batch.float_rewards])
         return Fit(
             batch.step, pairs, on_pairs, successors[kept], on_successors[:, kept], offset, zeta
@@ -55,7 +58,8 @@ class ContinuousSurvivors:
             if self._method == "milp":
                 self._solve_milp(best, budget)
             if not best.closed:
-                maximise(best, budget, previous.q if previous else best.q)
+                hint = previous.q if previous else best.q
+                self._relaxed = maximise(best, budget, hint, earlier=self._relaxed)
         self._previous = best.result(budget)
         return self._previous
 

@@ -58,8 +58,9 @@ def count_events(data: Any, shape: tuple[int, int, int], name: str) -> list[Coun
     """The count of each event, by step. A sixth entry in a row says how often it occurred."""
     if isinstance(data, str) or not np.iterable(data):
         raise InputError(f"{name}: expected a list of (h, s, a, r, s_next), got {brief(data)}")
-    plain = isinstance(data, np.ndarray) and data.dtype != np.float32
-    rows = data.tolist() if plain else list(data)
+    rows = (
+        data.tolist() if isinstance(data, np.ndarray) and data.dtype != np.float32 else list(data)
+    )
     try:
         distinct = Counter(map(tuple, rows))
     except TypeError:

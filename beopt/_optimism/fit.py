@@ -7,7 +7,7 @@ import numpy as np
 
 from beopt._problem.arrays import Floats, Indices
 
-FEASIBILITY = 5e-9
+FEASIBILITY = 2e-9
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,16 +26,26 @@ class Fit:
     radius: float
     scale: float = 1.0
 
+    def _terms(self, q: Floats) -> tuple[Floats, Floats]:
+        values = (
+            q[self.step + 1, self.successors].max(axis=1) if len(self.successors) else np.zeros(0)
+        )
+        return q[self.step].ravel()[self.pairs], values
+
     def error(self, q: Floats) -> Floats:
-        error = self.on_pairs @ q[self.step].ravel()[self.pairs] - self.offset
-        if len(self.successors):
-            error -= self.on_successors @ q[self.step + 1, self.successors].max(axis=1)
-        return error
+        layer, values = self._terms(q)
+        return self.on_pairs @ layer - self.on_successors @ values - self.offset
+
+    def tolerance(self, q: Floats) -> float:
+        """Relative to the fit's own terms, so that a loose box elsewhere does not widen it."""
+        layer, values = map(np.abs, self._terms(q))
+        sizes = np.abs(self.on_pairs) @ layer + np.abs(self.on_successors) @ values
+        return FEASIBILITY * max(0.1, sizes.max())
 
     def holds(self, q: Floats) -> bool:
         error = self.error(q)
-        size = max(np.abs(self.offset).max(), np.abs(q[self.step : self.step + 2]).max())
-        return bool(np.sqrt(error @ error) <= self.radius + FEASIBILITY * size)
+        excess = np.sqrt(error @ error) - self.radius
+        return bool(excess <= 0 or excess <= self.tolerance(q))
 
 
 def all_hold(fits: Sequence[Fit], q: Floats) -> bool:

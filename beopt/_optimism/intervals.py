@@ -37,6 +37,12 @@ class Layer:
     def value_high(self) -> Floats:
         return np.maximum(self.high.max(axis=1), self.value_low)
 
+    def inherit(self, earlier: "Layer") -> None:
+        own = np.searchsorted(self.states, earlier.states)
+        self.lead[own] = np.minimum(self.lead[own], earlier.lead)
+        self.high[own] = np.minimum(self.high[own], earlier.high)
+        self.allowed &= (self.lead >= 0).all(axis=2)
+
 
 def layers_of(
     functions: ContinuousClass, fits: Sequence[Fit], firsts: Sequence[Indices]
@@ -76,6 +82,9 @@ def _layer(
     on_theta = on_pairs @ design
     offset = np.concatenate([np.zeros(0), *(fit.offset for fit in fits)])
     inverse = np.linalg.pinv(on_theta, rcond=1e-6) if on_theta.size else None
+    size = np.abs(offset).max(initial=0) + float(max(map(abs, functions._box(h))))
+    if following:
+        size += np.abs([following.value_low, following.value_high]).max(initial=0)
 
     def greatest(directions: Floats) -> Floats:
         bound = functions._support(h, directions)
@@ -90,7 +99,8 @@ def _layer(
                 through += np.maximum(pull * following.value_low, pull * following.value_high).sum(
                     -1
                 )
-            bound = np.minimum(bound, through + 1e-9 * (np.abs(through) + np.abs(bound)))
+            rounding = 1e-13 * (np.abs(bound) + np.abs(through) + np.abs(y).sum(axis=-1) * size)
+            bound = np.minimum(bound, through + rounding)
         return bound
 
     lead = greatest(features[:, :, None] - features[:, None])

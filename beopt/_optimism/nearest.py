@@ -44,13 +44,17 @@ def _(
     design, radius = functions._design(h), functions.radius[h]
     theta = linalg.pseudo_inverse(design).dot(layer)
     inside = theta.dot(theta) <= radius**2 if functions.norm == 2 else np.abs(theta).max() <= radius
-    errors = layer - design.dot(theta if inside else functions._rounded(h, arrays.floats(theta)))
+    errors = layer - functions._layer(
+        h, tuple(theta) if inside else functions._rounded(h, arrays.floats(theta))
+    )
     lower, duals = ZERO, [errors]
     if np.abs(errors).max() > TOLERANCE / 1000:
         size = float(np.abs(layer).max())
         solution = conic.solve(_chebyshev(functions, h, arrays.floats(layer) / size, size), budget)
         if solution.x is not None and solution.row_duals is not None:
-            fitted = layer - design.dot(functions._rounded(h, solution.x[:-1] * float(radius)))
+            fitted = layer - functions._layer(
+                h, functions._rounded(h, solution.x[:-1] * float(radius))
+            )
             errors = min(errors, fitted, key=lambda e: np.abs(e).max())
             duals.append(
                 arrays.objects(map(Fraction, -solution.row_duals.reshape(2, -1).sum(axis=0)))

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from beopt._optimism.fit import FEASIBILITY, Fit
+from beopt._optimism.fit import Fit
 from beopt._optimism.intervals import layers_of
 from beopt._problem.arrays import Floats
 from beopt._problem.budget import Budget
@@ -35,8 +35,12 @@ class Relaxation:
         fits: Sequence[Fit],
         start: Floats,
         pinned: np.ndarray | None = None,
+        earlier: "Relaxation | None" = None,
     ) -> None:
-        """`pinned` (H, S) marks states to keep with all their actions, whatever depends on them."""
+        """`pinned` (H, S) marks states to keep with all their actions, whatever depends on them.
+
+        `earlier` is the relaxation of some of the same fits, whose bounds therefore still hold.
+        """
         self.functions = functions
         horizon, states, actions = functions.shape
         keep = np.zeros((horizon, states), dtype=bool) if pinned is None else pinned.copy()
@@ -47,6 +51,8 @@ class Relaxation:
         if (touched * actions) ** 2 > _MOST_CELLS:
             raise TooLarge
         self.layers = layers = layers_of(functions, fits, [np.flatnonzero(row) for row in keep])
+        for layer, known in zip(layers, earlier.layers if earlier else ()):
+            layer.inherit(known)
         self.steps = np.concatenate([np.full(len(x.states), h) for h, x in enumerate(layers)])
         self.states = np.concatenate([layer.states for layer in layers])
         self.root = np.concatenate([layer.allowed for layer in layers])
@@ -77,8 +83,8 @@ class Relaxation:
         objective = np.zeros(width)
         objective[self.values[self.steps == 0]] = self._start[layers[0].states]
         fit_rows, cones = self._fit_rows(width)
-        rows = zip(*self._maximum_rows(width), *fit_rows)
-        self.program = Program(objective, lower, upper, *map(np.concatenate, rows), cones)
+        matrix, least, most = map(np.concatenate, zip(*self._maximum_rows(width), *fit_rows))
+        self.program = Program(objective, lower, upper, matrix, least, most, cones)
         self._linear = None
 
     def _theta(self, h: int) -> slice:
@@ -181,12 +187,12 @@ class Relaxation:
         )
         return program, rows, columns
 
-    def loosened(self) -> Program:
-        """The program with every limit eased a little, for a leaf that is barely feasible."""
+    def eased(self, ease: float) -> Program:
+        """The program with every fit and ball widened by `ease`, which may be negative."""
         program = self.program
-        ease = 0.1 * FEASIBILITY * max(np.abs(program.upper[self.values]).max(), 1e-300)
         first = self.root.size + len(self._row_states)
-        row_ease = ease * (np.arange(len(program.matrix)) >= first)
+        room = (program.row_upper - program.row_lower) / 2
+        row_ease = np.maximum(ease, -room) * (np.arange(len(program.matrix)) >= first)
         return replace(
             program,
             row_lower=program.row_lower - row_ease,
@@ -214,7 +220,7 @@ class Relaxation:
         assert solution.row_duals is not None
         capping = len(self._row_states) - int(self.open.any(axis=1).sum())
         duals = np.abs(solution.row_duals[self.root.size : self.root.size + capping])
-        return np.bincount(self._row_states[:capping], duals, len(self.states))
+        return np.bincount(self._row_states[:capping], duals, len(self.states)).astype(float)
 
 
 def _ball(matrix: Floats, offset: Floats, radius: float) -> tuple[Floats, Floats]:

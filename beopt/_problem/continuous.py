@@ -15,7 +15,7 @@ from beopt._errors import InputError, brief
 from beopt._problem import arrays, limits
 from beopt._problem.arrays import Exact, Floats, Indices
 from beopt._problem.mdp import MDP
-from beopt._problem.numbers import ZERO, positive, show, sqrt_above, whole
+from beopt._problem.numbers import positive, show, sqrt_above, whole
 
 Theta = tuple[Fraction, ...]
 
@@ -193,7 +193,8 @@ class LinearClass(ContinuousClass):
         phi = arrays.rational_array(features, "features")
         if phi.ndim not in (3, 4) or not phi.size or (phi.ndim == 3 and horizon is None):
             raise InputError(
-                f"features must have shape (H, S, A, d), or (S, A, d) with horizon=; got {phi.shape}"
+                "features must have shape (H, S, A, d), or (S, A, d) with horizon=; "
+                f"got {phi.shape}"
             )
         steps = len(phi) if horizon is None else whole(horizon, "horizon")
         if phi.ndim == 4 and steps != len(phi):
@@ -221,7 +222,7 @@ class LinearClass(ContinuousClass):
         stored = []
         for phi in map(self._design, range(1 if self._shared else self.shape[0])):
             if self.norm == 2:
-                lengths = arrays.objects(map(sqrt_above, (phi * phi).sum(axis=1, initial=ZERO)))
+                lengths = arrays.objects(map(sqrt_above, (phi * phi).sum(axis=1)))
             else:
                 lengths = np.abs(phi).sum(axis=1)
             stored.append((arrays.floats(phi), lengths))

@@ -56,7 +56,8 @@ class GreedyLaws:
     def _act(self, h: int, budget: Budget) -> Laws:
         states = self._states[h]
         turns = deque(self._branches(h, *known, budget) for known in zip(states.laws, states.paths))
-        laws, paths = [], []
+        laws: list[Law] = []
+        paths: list[Path] = []
         while turns:  # in turn, so that a truncated family is still varied
             budget.check()
             branches = turns.popleft()

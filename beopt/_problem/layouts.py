@@ -57,7 +57,12 @@ def dynamics_from_arrays(
 
 def _dense(values: Any, name: str) -> NDArray[Any]:
     listed = isinstance(values, list | tuple) or getattr(values, "dtype", None) == np.dtype(object)
-    if listed and np.iterable(values) and len(values) and all(hasattr(m, "shape") for m in values):
+    if (
+        listed
+        and getattr(values, "ndim", 1)
+        and len(values)
+        and all(hasattr(m, "shape") for m in values)
+    ):
         size = sum(int(np.prod(matrix.shape)) for matrix in values)
         limits.at_most(size, limits.DENSE_TRANSITIONS, f"the size of {name}")
         values = [arrays.raw_array(matrix, name, limits.DENSE_TRANSITIONS) for matrix in values]

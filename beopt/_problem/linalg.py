@@ -77,8 +77,8 @@ def cone_point(strict: Exact, weak: Exact) -> Exact | None:
         return arrays.zeros(size)
     count = len(strict) + len(weak)
     tableau = np.zeros((size + 2, count + size + 2), dtype=object)
-    for column, row in enumerate([*strict, *weak]):
-        tableau[:size, column] = arrays.as_integers(row)[0]
+    for position, row in enumerate([*strict, *weak]):
+        tableau[:size, position] = arrays.as_integers(row)[0]
     tableau[size, : len(strict)] = tableau[size, -1] = 1
     tableau[-1] = tableau[:-1].sum(axis=0)
     tableau[np.arange(size + 1), count + np.arange(size + 1)] = 1

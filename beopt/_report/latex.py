@@ -48,7 +48,8 @@ def evidence_table(result: DimensionResult) -> str:
         for i, (label, row) in enumerate(zip(result.witness_labels, result.evidence))
     ]
     scale = _number(result.scale_squared)
-    scales = rf"$\varepsilon = {_number(result.eps)}$, $\varepsilon'^2 {'' if 'approx' in scale else '= '}{scale}$"
+    relation = "" if "approx" in scale else "= "
+    scales = rf"$\varepsilon = {_number(result.eps)}$, $\varepsilon'^2 {relation}{scale}$"
     return "\n".join(
         [
             rf"\begin{{tabular}}{{l|{'r' * result.lower}}}",

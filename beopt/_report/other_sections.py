@@ -131,7 +131,8 @@ def _(run: GolfRun) -> list[Section]:
                 _figure(run.optimism[end - 1]),
             )
         )
-    title = f"GOLF ({run.kind.upper()}-type): regret {float(run.exact_regret):.6g} in {run.episodes} episodes"
+    outcome = f"regret {float(run.exact_regret):.6g} in {run.episodes} episodes"
+    title = f"GOLF ({run.kind.upper()}-type): {outcome}"
     return [Section(title, lines, ("episodes", "regret each", "total", "optimism"), rows, "golf")]
 
 
@@ -177,7 +178,8 @@ def _claim(check: Check) -> str:
 
 @sections.register
 def _(check: Check) -> list[Section]:
-    sides = f"left {_interval(check.left)}, right {_interval(check.right)}, slack {_figure(check.slack)}"
+    sides = f"left {_interval(check.left)}, right {_interval(check.right)}"
+    sides += f", slack {_figure(check.slack)}"
     return [
         Section(
             f"{check.name}: {check.verdict}",
@@ -192,7 +194,8 @@ def _(result: Verification) -> list[Section]:
         (c.name, c.verdict, _interval(c.left), _interval(c.right), _figure(c.slack), c.note)
         for c in result
     ]
-    title = f"Checks: {len(result.violated)} violated, {len(result.undecided)} undecided, of {len(result)}"
+    counts = f"{len(result.violated)} violated, {len(result.undecided)} undecided"
+    title = f"Checks: {counts}, of {len(result)}"
     found = [
         Section(title, [], ("check", "verdict", "left", "right", "slack", "note"), rows, "checks")
     ]

@@ -1,6 +1,7 @@
 """Figures. They use no global state of matplotlib, so they need no display."""
 
 from collections.abc import Sequence
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -69,7 +70,10 @@ def evidence_figure(result: DimensionResult) -> Figure:
         return figure
     shown = [row[:300] for row in result.evidence[:300]]
     sizes = np.array(
-        [[float(min(x * x / result.scale_squared, 4)) ** 0.5 for x in row] for row in shown]
+        [
+            [float(min(x * x / result.scale_squared, Fraction(4))) ** 0.5 for x in row]
+            for row in shown
+        ]
     )
     sizes[np.tril_indices(len(sizes), -1)] *= 0.995  # so that a tie takes the colour of its side
     fade = np.where(np.tri(len(sizes)), 1.0, 0.3)

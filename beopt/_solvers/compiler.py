@@ -4,9 +4,11 @@ A small question is answered by the interpreter before numba could even be impor
 happens in a thread, so that a time limit and Ctrl-C hold on first use too.
 """
 
+import hashlib
 import threading
 import time
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar
 
 from beopt._solvers import background
@@ -73,8 +75,16 @@ def _compile(function: Callable[..., Any], example: tuple[Any, ...]) -> Any:
     options = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
     while _unregistered:
         register_jitable(forceinline=True, **options)(_unregistered.pop())
+    function.__qualname__ = f"{function.__name__}_{_source_digest(function)}"
     signature = tuple(map(numba.typeof, example))
     try:
         return numba.njit(signature, cache=True, nogil=True, **options)(function)
     except Exception:  # the cache is unwritable or damaged; any other fault happens again below
         return numba.njit(signature, nogil=True, **options)(function)
+
+
+def _source_digest(function: Callable[..., Any]) -> str:
+    """numba watches only the kernel's own file, and would load stale code after an upgrade."""
+    folders = Path(function.__code__.co_filename).parent, Path(__file__).parent
+    sources = (path.read_bytes() for folder in folders for path in sorted(folder.glob("*.py")))
+    return hashlib.sha256(b"".join(sources)).hexdigest()[:16]

@@ -2,7 +2,7 @@
 
 import math
 import threading
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import highspy
@@ -33,7 +33,7 @@ def _load(cost: Floats, bounds: Any, matrix: Any, row_bounds: Any, **options: An
 
 
 class LinearSolver:
-    """One LP under changing upper bounds. Each solve starts from the last basis."""
+    """One LP under changing upper bounds and objectives. Each solve starts from the last basis."""
 
     def __init__(self, program: Program) -> None:
         self._program = program
@@ -48,6 +48,10 @@ class LinearSolver:
             dual_feasibility_tolerance=1e-9,
             small_matrix_value=1e-12,
         )
+
+    def aim(self, objective: Floats) -> None:
+        self._program = replace(self._program, objective=objective)
+        self._highs.changeColsCost(len(objective), self._columns, objective)
 
     def solve(self, upper: Floats, budget: Budget) -> Solution:
         highs = self._highs

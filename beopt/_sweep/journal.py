@@ -23,7 +23,7 @@ _LONGEST_LINE = 2**20
 
 
 def read_records(file: IO[bytes]) -> tuple[dict[str, Record], int]:
-    """The latest record of each cell, and where the whole lines end. A torn last line is left out."""
+    """Each cell's latest record, and where the whole lines end. A torn last line is left out."""
     records: dict[str, Record] = {}
     end = 0
     for number, line in enumerate(iter(lambda: file.readline(_LONGEST_LINE), b""), start=1):
@@ -31,7 +31,7 @@ def read_records(file: IO[bytes]) -> tuple[dict[str, Record], int]:
         if cut and len(line) < _LONGEST_LINE and (number > 1 or _HEADER.startswith(line)):
             break
         try:
-            entry = (
+            entry: Any = (
                 parse_json(line.decode("utf-8-sig", "replace"))
                 if line.strip() or number == 1
                 else None

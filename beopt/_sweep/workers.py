@@ -28,7 +28,7 @@ def on_this_machine(cells: list[Cell], jobs: int) -> Generator[Record, None, Non
         except TerminatedWorkerError:
             if alone:
                 yield waiting.pop(batch[0].key).record(None, _DIED)
-            # A dead worker takes the pool with it. The cells in flight run alone, to find the cause.
+            # A dead worker takes the pool with it. Running cells alone finds the cause.
             alone = alone - 1 if alone else jobs + 1
         finally:
             with warnings.catch_warnings():

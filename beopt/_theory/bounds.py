@@ -84,9 +84,9 @@ def _excused(check: Check, assumption: Assumption) -> Check:
 
 def be_vs_eluder(e: Evidence) -> Check:
     check = Check(
-        "be-vs-eluder", "dim_BE(dirac, ε) ≤ max_h dim_E(F_h, ε)", ("completeness", "Q-type")
+        "be-vs-eluder", "dim_BE(dirac, ε) ≤ max_h dim_E(F_h, ε)", ("completeness", "the Q-type")
     )
-    if failed := unmet(check, completeness=e.assumptions.complete, the_Q_type=e.kind == "q"):
+    if failed := unmet(check, e.assumptions.complete, e.kind == "q"):
         return failed
     be, eluder = e.dimension("dirac", e.eps), e.dimension("eluder", e.eps)
     result = at_most(check, (be.lower, be.upper), (eluder.lower, eluder.upper))
@@ -100,7 +100,7 @@ def linear_eluder(e: Evidence) -> Check:
         e.functions,
     )
     ball = isinstance(functions, LinearClass) and functions.norm == 2
-    if failed := unmet(check, a_linear_class_in_the_2_norm=ball):
+    if failed := unmet(check, ball):
         return failed
     assert isinstance(functions, LinearClass)
     reach = max(functions._exact_range(h)[1].max() for h in range(functions.shape[0]))
@@ -116,13 +116,13 @@ def _optimistic_values(e: Evidence) -> list[Interval]:
 
 
 def golf_optimism(e: Evidence) -> Check:
-    check = Check("golf-optimism", "V* ≤ the optimistic value", ("Q* is in the confidence set",))
+    check = Check("golf-optimism", "V* ≤ the optimistic value", ("Q* in the confidence set",))
     if not e.golf.episodes:
         return replace(check, note=_NO_RUN)
     values = {
         value for value, inside in zip(_optimistic_values(e), e.golf.optimal_in_set) if inside
     }
-    if failed := unmet(check, **{"Q* is in the confidence set": bool(values)}):
+    if failed := unmet(check, bool(values)):
         return failed
     note = f"in the {e.golf.optimal_in_set.sum()} of {e.golf.episodes} episodes with Q* in the set"
     least = min(low for low, _ in values), min(high for _, high in values)
@@ -152,7 +152,7 @@ def _regret(e: Evidence, check: Check, family: str, deviation: float) -> Check:
     if not e.golf.episodes:
         return replace(check, note=_NO_RUN)
     optimistic = all(low >= e.mdp.optimal_value for low, _ in set(_optimistic_values(e)))
-    if failed := unmet(check, optimism_in_every_episode=optimistic):
+    if failed := unmet(check, optimistic):
         return failed
     d, episodes = e.dimension(family, e.omega), e.golf.episodes
     loads = e.trace.mean_load if family == "greedy" else e.trace.visit_load
@@ -186,7 +186,7 @@ def golf_fit(e: Evidence) -> Check:
     statement = "Σ_{t<k} g_k(s_t, a_t)² ≤ 2β + 2ρ²·ln(Σ_h |F_h|·|F_h+1| / δ) for every k and h"
     check = Check("golf-fit", statement, ("completeness", "a listed class"), 1 - e.delta)
     listed = isinstance(e.functions, ListedClass)
-    if failed := unmet(check, a_listed_class=listed, completeness=e.assumptions.complete):
+    if failed := unmet(check, e.assumptions.complete, listed):
         return failed
     if not e.golf.episodes:
         return replace(check, note=_NO_RUN)
@@ -204,7 +204,7 @@ def golf_fit(e: Evidence) -> Check:
 def olive_phases(e: Evidence) -> Check:
     statement = "exact OLIVE ends within dH + 1 phases, with an ε-optimal policy"
     check = Check("olive-phases", statement, ("realizability",))
-    if failed := unmet(check, realizability=e.assumptions.realizable):
+    if failed := unmet(check, e.assumptions.realizable):
         return failed
     run = e.exact_olive
     if run.stop not in (None, MAX_PHASES, ALL_ELIMINATED):

@@ -55,15 +55,18 @@ def at_most(check: Check, left: Interval, right: Interval, note: str = "") -> Ch
     return judged(check, left, right, left[1] <= right[0], left[0] > right[1], note)
 
 
-def unmet(check: Check, **hypotheses: bool | None) -> Check | None:
-    """The verdict that a failed or undecided hypothesis forces, if there is one."""
+def unmet(check: Check, *states: bool | None) -> Check | None:
+    """The verdict that a failed or undecided hypothesis forces, if there is one.
+
+    `states` say which of the check's hypotheses hold, in their order.
+    """
     for state, verdict, word in (
         (False, Verdict.NOT_APPLICABLE, "fails"),
         (None, Verdict.UNDECIDED, "is undecided"),
     ):
-        for name, holds in hypotheses.items():
+        for name, holds in zip(check.hypotheses, states, strict=True):
             if holds is state:
-                note = f"the hypothesis {word}: {name.replace('_', ' ')}"
+                note = f"the hypothesis {word}: {name}"
                 return replace(check, verdict=verdict, note=note)
     return None
 

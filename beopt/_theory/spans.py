@@ -21,7 +21,6 @@ from beopt._problem.continuous import ContinuousClass, LinearClass, TabularClass
 from beopt._problem.laws import GreedyLaws, reachable_states
 from beopt._problem.listed import FiniteClass, ListedClass
 from beopt._problem.mdp import MDP
-from beopt._problem.numbers import ZERO
 from beopt._problem.patterns import greedy_patterns, linear_patterns
 from beopt._problem.problem import FunctionClass
 from beopt._problem.residuals import backups, residual_table
@@ -74,7 +73,7 @@ class Spans:
                 chosen = state_laws[[state_laws[:, changed[0]].argmax()]]
             for law in chosen:
                 pairs = arrays.zeros((states, actions))
-                pairs[support] = np.where(indicator, law[support, None], ZERO)
+                pairs[support] = indicator * law[support, None]
                 yield pairs.ravel()
 
     def _grown(self, blocks: Iterable[Any], most: int) -> Exact:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from fractions import Fraction
+from typing import Any
 
 import numpy as np
 
@@ -55,7 +56,7 @@ def trace(mdp: MDP, functions: FunctionClass, run: GolfRun, eps: Fraction) -> Tr
     values = np.concatenate([q.max(axis=3), np.zeros((len(q), 1, states))], axis=1)
     state_laws = np.tile(arrays.floats(dense_law(mdp._start, states)), (len(q), 1))
     loads, large, largest = np.zeros((3, horizon)), np.zeros((horizon, 2), dtype=np.int64), 0.0
-    exact: dict[int, list[Fraction]] = {}
+    exact: dict[Any, list[Fraction]] = {}
     for h, step in enumerate(mdp._steps):
         moves = step.float_matrix()
         on_pairs = (

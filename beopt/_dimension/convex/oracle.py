@@ -61,8 +61,8 @@ class Oracle:
         self._hull = witnesses.hull()
         self.find_pieces(8)
         piece = self._hull or self._pieces[0]
-        extent = np.abs(piece.float_expand) @ np.append(np.abs(piece.box).max(axis=0), 1)
-        self.sizes: Floats = np.abs(self._lifted) @ extent  # bounds on |mean|, by column
+        self._extent = np.abs(piece.float_expand) @ np.append(np.abs(piece.box).max(axis=0), 1)
+        self.sizes: Floats = np.abs(self._lifted) @ self._extent  # bounds on |mean|, by column
         self._solve = programs.margin_by_clarabel
         if self.symmetric and piece.blocks[0][3]:
             self._solve = programs.margin_in_ball
@@ -94,8 +94,11 @@ class Oracle:
         margins = _margins(self._pool_means, earlier, column, window)
         if margins.max() > 1e-3 * window.low + noise:
             return self._pool[margins.argmax()]
-        doubt = None
-        for sign in (1,) if self.symmetric else (1, -1):
+        rows, doubt = self._lifted[[*earlier, column]], None
+        signs: tuple[int, ...] = (1,) if self.symmetric else (1, -1)
+        if programs.clearly_dependent(rows[:-1], rows[-1], self._extent, window.low):
+            signs = ()
+        for sign in signs:
             question = earlier, column, sign, window, noise, budget
             if self._hull and (self.relaxed or len(self._pieces) > 3):
                 verdict = self._ask_piece(self._hull, chosen, *question)

@@ -117,6 +117,19 @@ def margin_in_ball(
     return Solution(bound * (1 + 1e-9) - a, direction @ axes * (balance * radius / length))
 
 
+def clearly_dependent(earlier: Floats, target: Floats, extent: Floats, scale: float) -> bool:
+    """A quick refutation: the target is Σ w_j·(earlier row j) with ‖w‖ well below 1.
+
+    `extent` bounds the size of each variable, and so what the fit's error can add.
+    """
+    if not len(earlier):
+        return False
+    weights = np.linalg.lstsq(earlier.T, target, rcond=1e-9)[0]
+    rounding = 1e-13 * (np.abs(weights) @ np.abs(earlier) + np.abs(target))
+    error = (np.abs(weights @ earlier - target) + rounding) @ extent
+    return bool(error < (1 - 1e-9 - np.linalg.norm(weights)) * scale)
+
+
 def exactly_dependent(piece: Piece, earlier: Exact, target: Exact, eps: Fraction) -> bool:
     """Two exact reasons, for the ties that structure causes and floats cannot decide.
 

@@ -17,7 +17,7 @@ from beopt._problem import table as tables
 from beopt._problem.arrays import Exact, Floats
 from beopt._problem.budget import Budget, Stop
 
-_GREEDY_SHARE = 0.25
+_GREEDY_SHARE = 0.1
 _MILP_SECONDS = 3.0
 _MILP_POOL = 30
 _REASONS = {

@@ -38,7 +38,9 @@ class Piece:
     @cached_property
     def box(self) -> tuple[Floats, Floats]:
         widths = [block[0] for block in self.blocks]
-        low, high = (np.repeat([float(b[i]) for b in self.blocks], widths) for i in (1, 2))
+        low, high = np.repeat(
+            arrays.floats([block[1:3] for block in self.blocks]), widths, axis=0
+        ).T
         return low, high
 
     def spans(self) -> Iterator[tuple[slice, Block]]:

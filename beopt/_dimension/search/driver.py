@@ -2,7 +2,7 @@
 
 import itertools
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -14,9 +14,13 @@ from beopt._dimension.search.state import ALL_RULES, Band, Rule, Stack
 from beopt._dimension.sequence import Chain
 from beopt._solvers.lanes import padded
 
+Span = tuple[int, int]  # the first and the last rank of a range of scales
+
 _BAND_RATIO = 1e4  # keeps the squares of one band well inside single precision
-_SLICE_SECONDS = 0.05
-_ALONE_SECONDS = 0.01
+_SLICE_SECONDS = 0.03
+_NARROW_RATIO = 1.25
+_BRIEF_NODES = 2_000
+_BRIEF_SECONDS = 0.002
 _SMALL_CELLS = 400
 _STACK_BYTES = 2**28  # over all threads
 
@@ -28,67 +32,75 @@ class Searcher:
         self._table, self._threads, self._rules = table, threads, rules
         self._order = np.argsort(table.ranks, axis=1).astype(np.uint32)
         self._workers: list[_Worker] = []
-        self._band: tuple[tuple[int, int], Band] | None = None
-
-    @property
-    def nodes(self) -> int:
-        return sum(int(worker.stack.status[state.NODES]) for worker in self._workers)
+        self._band: tuple[Span, Band] | None = None
+        self._halved: set[Span] = set()
 
     def find(
-        self, length: int, pause: Callable[[], bool], ranks: tuple[int, int] | None = None
+        self, length: int, pause: Callable[[], bool], ranks: Span | None = None
     ) -> Chain | None:
         """A sequence of `length`, or None if none has its least witness within `ranks`.
 
-        `pause` is called between slices. If it returns True the search ends, and None means nothing.
+        `pause` is called between slices. If it returns True the search ends without an answer.
         """
-        first, last = ranks or (self._table.first, self._table.last)
-        for span in reversed(list(self._table.bands(first, last, _BAND_RATIO))):
-            band = self._prepared(span, length)
-            for found in self._slices(band, length):
-                if found or pause():
-                    return found
+        for found in self._slices(length, ranks or (self._table.first, self._table.last)):
+            if found or pause():
+                return found
         return None
 
     def release(self) -> None:
         self._workers, self._band = [], None
 
-    def _prepared(self, span: tuple[int, int], length: int) -> Band:
-        if self._workers and len(self._workers[0].stack.row) <= length:
-            self._workers.clear()
+    def _slices(self, length: int, ranks: Span) -> Iterator[Chain | None]:
+        """Ranges of scales that resist a short try are halved, while that promises to help."""
+        sizes, hard = self._table.sizes.floats, []
+        spans = list(self._table.bands(*ranks, _BAND_RATIO))[::-1]
+        while spans:
+            first, last = span = spans.pop()
+            middle = int(np.searchsorted(sizes, sizes[first] ** 0.5 * sizes[last] ** 0.5))
+            middle = min(max(middle, first), last - 1)
+            if span not in self._halved:
+                if (yield from self._briefly(span, length)):
+                    continue
+                wide = sizes[last] > _NARROW_RATIO * sizes[first]
+                if first == last or not (
+                    wide or (yield from self._briefly((middle, middle), length))
+                ):
+                    hard.append(span)
+                    continue
+                self._halved.add(span)
+            spans += [(middle + 1, last), (first, middle)]
+        for span in hard:
+            yield from self._fully(span, length)
+
+    def _crew(self, span: Span, length: int, size: int) -> tuple[Band, list["_Worker"]]:
         if self._band is None or self._band[0] != span:
             self._band = span, _make_band(self._table, self._order, *span, self._rules)
             self._workers.clear()  # what they remember is in the old band's units
-        return self._band[1]
+        self._workers = [worker for worker in self._workers if len(worker.stack.row) > length]
+        self._workers = self._workers or [_Worker(self._table, length)]
+        affordable = _STACK_BYTES // sum(array.nbytes for array in self._workers[0].stack)
+        while len(self._workers) < min(size, affordable):
+            self._workers.append(_Worker(self._table, length))
+        return self._band[1], self._workers[:size]
 
-    def _crew(self, size: int, length: int) -> list["_Worker"]:
-        while len(self._workers) < size:
-            depth = len(self._workers[0].stack.row) - 1 if self._workers else length
-            self._workers.append(_Worker(self._table, depth))
-        return self._workers[:size]
+    def _briefly(self, span: Span, length: int) -> Generator[Chain | None, None, bool]:
+        """Returns whether the range was exhausted."""
+        band, (worker,) = self._crew(span, length, 1)
+        worker.begin(band, length, None)
+        while not worker.done and worker.stack.status[state.NODES] < _BRIEF_NODES:
+            ready = search.ready((band, worker.stack, 1), band.cost.size <= _SMALL_CELLS)
+            yield worker.run(_BRIEF_SECONDS) if ready else None
+        return worker.done
 
-    def _slices(self, band: Band, length: int) -> Iterator[Chain | None]:
-        (first,) = self._crew(1, length)
-        first.begin(band, length, None)
-        small = band.cost.size <= _SMALL_CELLS
-        affordable = _STACK_BYTES // sum(array.nbytes for array in first.stack)
-        threads = max(1, min(self._threads, affordable))
-        while not first.done:
-            if not search.ready((band, first.stack, 1), small):
-                yield None
-                continue
-            yield first.run(_ALONE_SECONDS if threads > 1 else _SLICE_SECONDS)
-            if threads > 1 and search.compiled and not first.done:
-                break
-        else:
-            return
-        # The first worker finishes the child of the root that it is in, and then all take turns.
-        begun = max(1, int(first.stack.status[state.ROOT_CHILDREN]))
-        tickets = itertools.count(begun)
-        first.tickets, first.stack.status[state.CLAIM] = tickets, begun - 1
-        crew = self._crew(threads, length)
-        for worker in crew[1:]:
+    def _fully(self, span: Span, length: int) -> Iterator[Chain | None]:
+        """The workers take the children of the root in turn."""
+        band, crew = self._crew(span, length, self._threads)
+        tickets = itertools.count()
+        for worker in crew:
             worker.begin(band, length, tickets)
-        with ThreadPoolExecutor(threads) as pool:
+        while not search.ready((band, crew[0].stack, 1), small=False):
+            yield None
+        with ThreadPoolExecutor(len(crew)) as pool:
             while busy := [worker for worker in crew if not worker.done]:
                 found = list(pool.map(lambda worker: worker.run(_SLICE_SECONDS), busy))
                 yield next(filter(None, found), None)
@@ -97,7 +109,7 @@ class Searcher:
 class _Worker:
     def __init__(self, table: RankedTable, depth: int) -> None:
         self._table = table
-        self.stack: Stack = state.new_stack(*table.ranks.shape, depth)
+        self.stack: Stack = state.new_stack(len(table.rows), len(table.columns), depth)
         self._steps = 8
 
     def begin(self, band: Band, length: int, tickets: Iterator[int] | None) -> None:

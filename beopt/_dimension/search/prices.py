@@ -25,7 +25,7 @@ from beopt._dimension.search.state import (
 from beopt._solvers.compiler import inlined
 from beopt._solvers.lanes import LANES, greatest, load, padded, splat, store, total, where_less
 
-_ROUNDS = 6
+_ROUNDS = 8
 _ROUNDING = 1.2e-7  # twice the relative error of one single-precision operation
 ABOVE = 1 + 1e-6
 
@@ -163,7 +163,7 @@ def screen_rows(band: Band, stack: Stack, depth: int, need: int) -> None:
             price = where_less(costs, low, closed, splat(stack.price[depth, i]))
             witness = where_less(price, witness, price, witness)
         threshold, best = splat(guess), zero
-        for _ in range(2):
+        for _ in range(3):
             saved, below = zero, zero
             for i in range(count):
                 costs = load(band.rough_by_column, stack.columns[depth, i], start)

@@ -109,6 +109,6 @@ def new_stack(rows: int, columns: int, depth: int) -> Stack:
 
 
 def restart(band: Band, stack: Stack, target: int) -> None:
-    stack.status[:NODES] = 0
+    stack.status[:] = 0
     stack.status[[TARGET, ENTERING, CLAIM]] = target, 1, -1
     stack.levels[0, [LOW, HIGH]] = band.low, band.high

@@ -46,7 +46,7 @@ class MonotoneSearch:
         tried = np.zeros((horizon, states * actions), dtype=bool)
         for h, step in enumerate(self._steps):
             tried[h, step.pairs] = True
-        inside = tried.reshape(self._shape).all(axis=2)
+        inside = np.asarray(tried.reshape(self._shape).all(axis=2))
         inside[0] &= self._start > 0
         if not self._beta or not inside[0].any():
             self.upper = float(self._start @ self.function()[0].max(axis=1))

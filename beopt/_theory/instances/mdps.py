@@ -61,7 +61,7 @@ def combination_lock(horizon: int = 4, actions: int = 2, functions: str = "finit
 
 
 def riverswim(states: int = 4, horizon: int = 6, eps: Any = "1/10") -> Problem:
-    """A small reward on the near bank, and a large one upstream. The default tabular box."""
+    """A small reward on the near bank and a large one upstream, with the default box."""
     states, scale = size(states, "states", least=2), positive(eps, "eps")
     transitions, rewards = arrays.zeros((states, 2, states)), arrays.zeros((states, 2))
     for s in range(states):
@@ -79,7 +79,7 @@ def riverswim(states: int = 4, horizon: int = 6, eps: Any = "1/10") -> Problem:
 
 
 def block_mdp(observations: int = 4) -> Problem:
-    """Two hidden states with `observations` each. The V-type rank stays 2 as the Q-type rank grows."""
+    """Two hidden states: the V-type rank stays 2, while the Q-type rank grows."""
     n = size(observations, "observations", most=200)
     block = np.repeat([0, 1], n)
     emissions = np.eye(2, dtype=int)[:, block] * Fraction(1, n)

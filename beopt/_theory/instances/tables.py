@@ -37,7 +37,7 @@ def size(value: Any, name: str, most: int = 1_000, least: int = 1) -> int:
 
 
 def separation(m: int = 6) -> Problem:
-    """f_i(a_j) = 1 + [i = j]: a BE dimension of 4 at most, with eluder dimension m − 1 and rank m."""
+    """f_i(a_j) = 1 + [i = j]: BE dimension at most 4, eluder dimension m − 1, and rank m."""
     m = size(m, "m")
     reason = "each earlier element adds 1 to the load, which must stay below 2²"
     return _unrewarded(
@@ -91,7 +91,7 @@ def moving_base() -> Problem:
     return _unrewarded(rows, HALF, Known("eluder", 4, HALF, reason="computed"))
 
 
-def _table(rows: list[list[Any]], eps: Fraction, value: int, reason: str) -> Problem:
+def _table(rows: Any, eps: Fraction, value: int, reason: str) -> Problem:
     return _unrewarded(rows, eps, Known("be", value, eps, "dirac", reason=reason))
 
 
