@@ -9,7 +9,9 @@ import numpy as np
 
 import beopt
 
-CASES = Path(__file__).parent / "cases"
+ROOT = Path(__file__).parent.parent
+CASES = ROOT / "tests" / "cases"
+CLASS_KINDS = ("finite", "product", "tabular", "linear")
 
 
 def cases(name):
@@ -21,6 +23,11 @@ def case_class(case):
         horizon = case["shape"][0]
         return beopt.LinearClass(case["features"], case["radius"], case.get("norm", 2), horizon)
     return beopt.TabularClass(case["shape"], case["low"], case["high"])
+
+
+def random_problem(kind, seed, **options):
+    sizes = {"states": 2, "actions": 2, "horizon": 2, "count": 2}
+    return beopt.catalogue.get("random", kind=kind, seed=seed, **sizes | options)
 
 
 def transitions(rows):
@@ -91,3 +98,22 @@ def bellman_table(mdp, functions, h, family, kind):
 def loss(data, h, layer, following):
     values = following.max(axis=1) if following is not None else np.zeros(len(layer), int)
     return sum((layer[s, a] - r - values[t]) ** 2 for step, s, a, r, t in data if step == h)
+
+
+def sampled_members(functions, count, rng):
+    """Members of a continuous class, on a coarse grid so that ties and corners occur."""
+    horizon, states, actions = functions.shape
+    drawn = []
+    for _ in range(count):
+        layers = []
+        for h in range(horizon):
+            if functions.kind == "tabular":
+                shares = rng.integers(3, size=(states, actions)) * Fraction(1, 2)
+                layers.append(functions.low[h] + shares * (functions.high[h] - functions.low[h]))
+                continue
+            theta = rng.integers(-4, 5, size=functions.features.shape[-1]) * Fraction(1, 4)
+            while functions.norm == 2 and theta.dot(theta) > 1:
+                theta = theta * Fraction(9, 10)
+            layers.append(functions.features[h].dot(theta * functions.radius[h]))
+        drawn.append(layers)
+    return beopt.FiniteClass(np.array(drawn, dtype=object))
