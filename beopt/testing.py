@@ -72,8 +72,11 @@ def tables(
     """Lists of rows, with entries k/denominator for |k| ≤ max_entry. They are full of ties."""
     st = _strategies()
     entries = st.integers(-max_entry, max_entry).map(lambda k: Fraction(k, denominator))
-    return st.integers(1, max_columns).flatmap(
-        lambda n: st.lists(st.lists(entries, min_size=n, max_size=n), min_size=1, max_size=max_rows)
+    full_row = st.lists(entries, min_size=max_columns, max_size=max_columns)
+    return st.builds(  # choosing among the columns lets any of them be shrunk away
+        lambda rows, kept: [[row[j] for j in kept] for row in rows],
+        st.lists(full_row, min_size=1, max_size=max_rows),
+        st.lists(st.integers(0, max_columns - 1), min_size=1, unique=True),
     )
 
 

@@ -34,8 +34,9 @@ def named(path: FilePath) -> Iterator[None]:
 
 def read_bytes(path: FilePath) -> bytes:
     with as_path(path).open("rb") as file:
-        limits.at_most(os.fstat(file.fileno()).st_size, limits.FILE_BYTES, "the file's size")
-        content = file.read(limits.FILE_BYTES + 1)  # a pipe has no size
+        size = os.fstat(file.fileno()).st_size
+        limits.at_most(size, limits.FILE_BYTES, "the file's size")
+        content = file.read(size or limits.FILE_BYTES + 1)  # a pipe has no size
     limits.at_most(len(content), limits.FILE_BYTES, "the file's size")
     return content
 

@@ -1,0 +1,107 @@
+import io
+from fractions import Fraction
+
+import numpy as np
+import pytest
+
+import beopt
+
+CLEAN = [[Fraction(1, 2), Fraction(-5, 4)], [Fraction(1500), Fraction(0)]]
+
+FORMS = {
+    "plain.csv": "0.5,-1.25\n1500,0\n",
+    "bom-crlf.csv": "\ufeff0.5,-1.25\r\n1500,0\r\n",
+    "old-mac.csv": "0.5,-1.25\r1500,0",
+    "semicolons.csv": "0,5;-1,25\n1500;0\n",
+    "grouped.csv": "0,5;-1,25\n1.500,00;0\n",
+    "quoted.csv": '"0.5","-1.25"\n"1,500.0","0"\n',
+    "declared.csv": "sep=;\n0.5;-1.25\n1500;0\n",
+    "fractions.csv": "1/2, -5/4\n1.5e3, 0/7\n",
+    "minus.csv": "5E-1,−1.25\n+1500,−0\n",
+    "blank-rows.csv": "\n0.5,-1.25\n,\n\n1500,0\n\n",
+    "margins.csv": ",0.5,-1.25,\n,1500,0,\n",
+    "title.csv": "Residuals of step 3\n\nx,y\n0.5,-1.25\n1500,0\n",
+    "padded-title.csv": "Residuals,,\n,x,y\nf,0.5,-1.25\ng,1500,0\n",
+    "savetxt.txt": "# saved by numpy\n5.0e-01 -1.25e+00\n1.5e+03 0.0e+00\n",
+    "pandas.csv": ",0,1\n0,0.5,-1.25\n1,1500.0,0.0\n",
+    "r.csv": '"x","y"\n"1",0.5,-1.25\n"2",1500,0\n',
+    "tabs.tsv": "0,5\t-1,25\n1500\t0\n",
+    "excel.tsv": "é\tß\r\n0.5\t-1.25\r\n1500\t0\r\n".encode("utf-16"),
+    "latin.csv": "é,ß\n0.5,-1.25\n1500,0\n".encode("cp1252"),
+}
+
+
+def npy(array, **options):
+    content = io.BytesIO()
+    np.save(content, array, **options)
+    return content.getvalue()
+
+
+@pytest.mark.parametrize("name", FORMS)
+def test_ordinary_forms_give_the_clean_table(name, write):
+    assert beopt.load_table(write(name, FORMS[name])).tolist() == CLEAN
+
+
+@pytest.mark.parametrize("dtype", ["<f8", ">f8", "f4", "f2", "U8"])
+def test_npy_files_give_the_clean_table(dtype, write):
+    array = np.asfortranarray(np.array(CLEAN, dtype=float).astype(dtype))
+    assert beopt.load_table(write("table.npy", npy(array))).tolist() == CLEAN
+
+
+@pytest.mark.parametrize("form", ["%.18e", "%.17g", "%s"])
+def test_a_tie_survives_being_saved_as_floats(form, tmp_path):
+    rows = [[0.13, 0, 0.13], [0, 0.13, 0.13], [0.05, 0.12, 0.13]]
+    np.savetxt(tmp_path / "tie.csv", rows, form, ",")
+    assert beopt.de_dimension(beopt.load_table(tmp_path / "tie.csv"), 0.1).value == 2
+
+
+def test_digits_that_no_float_prints_are_exact(write):
+    text = "0.1000000000000000000000001"
+    assert beopt.load_table(write("long.csv", text))[0, 0] == Fraction(text)
+
+
+def test_the_output_uses_the_labels(cli, write):
+    path = write("named.csv", 'policy,left,"right, fast"\ncareful,1,0\nbold,0,1\n')
+    result = cli("dim", path, "--eps", "1/2", "--json").json
+    pairs = set(zip(result["witness_labels"], result["sequence_labels"]))
+    assert pairs == {("careful", "left"), ("bold", "right, fast")}
+
+
+@pytest.mark.parametrize(
+    ("text", "option", "first_row"),
+    [
+        ("1.234;2\n3;4\n", {"decimal": "."}, ["1.234", 2]),
+        ("1.234;2\n3;4\n", {"decimal": ","}, [1234, 2]),
+        ("0,1,2\n0.5,1,1\n", {"header": True}, ["0.5", 1, 1]),
+        ("0,1,2\n0.5,1,1\n", {"header": False}, [0, 1, 2]),
+    ],
+)
+def test_an_ambiguous_file_is_refused_until_an_option_settles_it(text, option, first_row, write):
+    with pytest.raises(beopt.InputError, match=f"line 1.*{next(iter(option))}"):
+        beopt.load_table(write("unclear.csv", text))
+    table = beopt.load_table(write("unclear.csv", text), **option)
+    assert table.tolist()[0] == list(map(Fraction, first_row))
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("t.csv", "", "the table is empty"),
+        ("t.csv", "a,b\n", "no numbers found"),
+        ("t.csv", "1,2\n3\n4,5\n", "line 2 has 1 cells, but line 1 has 2"),
+        ("t.csv", "1,2,3\n4,,6\n", "line 2, column 2 is empty"),
+        ("t.csv", "1,2\nNaN,4\n", "line 2, column 1"),
+        ("t.csv", "1,2\n3,#DIV/0!\n", "line 2, column 2"),
+        ("t.csv", "1,2\n3,1/0\n", "line 2, column 2.*divides by zero"),
+        ("t.csv", "0,5;1\n0.25;1\n", "line 2, column 1.*decimal mark"),
+        ("t.csv", "f,1,2\ng,3,4\nTotal,4,6\n", "line 3.*summary"),
+        ("t.csv", b"PK\x03\x04\0\0", "not a text file"),
+        ("t.npy", npy(np.ones(3)), r"shape \(rows, columns\)"),
+        ("t.npy", npy(np.ones((9, 9)))[:-200], "cut short"),
+        ("t.npy", npy(np.array([[Fraction(1)]]), allow_pickle=True), "pickled"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "bytes",
+)
+def test_faults_name_the_file_and_the_place(name, content, message, write):
+    with pytest.raises(beopt.InputError, match=f"{name}: .*{message}"):
+        beopt.load_table(write(name, content))
