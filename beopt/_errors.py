@@ -38,8 +38,9 @@ def import_extra(module: str, extra: str) -> ModuleType:
 def suggestion(word: object, known: Iterable[str]) -> str:
     """The end of a message about an unknown word: the nearest known one, or the first few."""
     options = list(known)
-    if close := difflib.get_close_matches(str(word)[:100], options, n=1):
-        return f"did you mean {close[0]!r}?"
+    folded = {option.casefold(): option for option in options}
+    if close := difflib.get_close_matches(str(word)[:100].casefold(), folded, n=1):
+        return f"did you mean {folded[close[0]]!r}?"
     return "expected one of " + ", ".join(options[:20]) + (", …" if len(options) > 20 else "")
 
 

@@ -22,10 +22,10 @@ MODEL = (reference.ROOT / "models" / "machine-repair.toml").read_text()
 
 def bomb():
     content = io.BytesIO()
-    with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-        with archive.open("transitions.npy", "w") as member:
-            for _ in range(limits.ARCHIVE_BYTES // 2**20 + 1):
-                member.write(bytes(2**20))
+    archive = zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED, compresslevel=1)
+    with archive, archive.open("transitions.npy", "w") as member:
+        for _ in range(limits.ARCHIVE_BYTES // 2**20 + 1):
+            member.write(bytes(2**20))
     return content.getvalue()
 
 

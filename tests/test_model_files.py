@@ -59,6 +59,13 @@ def test_files_saved_on_windows_load(encoding, write):
         assert beopt.load(path) == beopt.load(HANDWRITTEN)
 
 
+def test_whole_numbers_may_have_a_point_and_names_may_be_null(write):
+    loaded = beopt.load(
+        write("m.json", handwritten(version=1.0, horizon=2.0, start=0.0, name=None))
+    )
+    assert loaded == replace(beopt.load(HANDWRITTEN), name="")
+
+
 def test_plain_arrays_in_an_archive_load(tmp_path):
     problem = reference.random_problem("finite", 0)
     arrays = {"transitions": problem.mdp.transitions, "rewards": problem.mdp.rewards}

@@ -22,6 +22,7 @@ FORMS = {
     "margins.csv": ",0.5,-1.25,\n,1500,0,\n",
     "title.csv": "Residuals of step 3\n\nx,y\n0.5,-1.25\n1500,0\n",
     "padded-title.csv": "Residuals,,\n,x,y\nf,0.5,-1.25\ng,1500,0\n",
+    "labels-last.csv": "x,y,witness\n0.5,-1.25,f\n1500,0,g\n",
     "savetxt.txt": "# saved by numpy\n5.0e-01 -1.25e+00\n1.5e+03 0.0e+00\n",
     "pandas.csv": ",0,1\n0,0.5,-1.25\n1,1500.0,0.0\n",
     "r.csv": '"x","y"\n"1",0.5,-1.25\n"2",1500,0\n',
@@ -60,6 +61,11 @@ def test_digits_that_no_float_prints_are_exact(write):
     assert beopt.load_table(write("long.csv", text))[0, 0] == Fraction(text)
 
 
+def test_a_row_of_units_is_not_the_header(write):
+    table = beopt.load_table(write("units.csv", "x,y,witness\n(m),(m),(-)\n1,2,f\n3,4,g\n"))
+    assert (table.row_labels, table.column_labels) == (("f", "g"), ("x", "y"))
+
+
 def test_the_output_uses_the_labels(cli, write):
     path = write("named.csv", 'policy,left,"right, fast"\ncareful,1,0\nbold,0,1\n')
     result = cli("dim", path, "--eps", "1/2", "--json").json
@@ -95,6 +101,8 @@ def test_an_ambiguous_file_is_refused_until_an_option_settles_it(text, option, f
         ("t.csv", "1,2\n3,1/0\n", "line 2, column 2.*divides by zero"),
         ("t.csv", "0,5;1\n0.25;1\n", "line 2, column 1.*decimal mark"),
         ("t.csv", "f,1,2\ng,3,4\nTotal,4,6\n", "line 3.*summary"),
+        ("t.csv", "50%,1\n25%,2\n", "line 1, column 1: '50%'"),
+        ("t.csv", "f,1,done\ng,3,to do\n", "line 1: column 3 holds text"),
         ("t.csv", b"PK\x03\x04\0\0", "not a text file"),
         ("t.npy", npy(np.ones(3)), r"shape \(rows, columns\)"),
         ("t.npy", npy(np.ones((9, 9)))[:-200], "cut short"),

@@ -31,6 +31,11 @@ def looks_numeric(cell: str) -> bool:
     return bool(_NUMERIC.fullmatch(plain_signs(cell)))
 
 
+def nearly_numeric(cell: str) -> bool:
+    """Also true of 50%, $3 and (1.25). Taking a column of those for labels would drop data."""
+    return looks_numeric(cell) or looks_numeric(cell.strip("$€£%()≈~- "))
+
+
 def decimal_mark(lines: Iterable[Line], delimiter: str) -> str:
     """The mark that the numbers show. In 1,234 or 1.234 it could also be grouping thousands."""
     usual, odd = ",." if delimiter == ";" else ".,"

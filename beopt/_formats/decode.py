@@ -65,7 +65,8 @@ def decode(document: Any) -> Problem:
             known.append(Known(**dict(answer)))
         except InputError as error:
             raise InputError(f"known[{position}]: {error}") from None
-    return Problem(mdp, functions, model.name, model.description, model.eps, tuple(known))
+    name, description = model.name or "", model.description or ""
+    return Problem(mdp, functions, name, description, model.eps, tuple(known))
 
 
 def _start(start: Any, states: _Axis) -> Any:

@@ -74,7 +74,7 @@ def check_header(document: Any, name: str, newest: int) -> None:
         raise InputError(f"format must be {name!r}, but is {found}")
     version = document.get("version")
     if type(version) is not int or version < 1:
-        raise InputError(f"version must be an integer from 1 to {newest}, got {brief(version)}")
+        raise InputError(f"version must be a positive integer, got {brief(version)}")
     if version > newest:
         raise InputError(
             f"version {brief(version)} is newer than this beopt, "

@@ -30,6 +30,7 @@ _CLASS_KEYS = {
     "low": "tabular",
     "high": "tabular",
 }
+_WHOLE = re.compile(r"[0-9]{1,15}\.0+")
 _ENVIRONMENT = re.compile(r"[\w./-]+-v\d+")
 
 
@@ -54,7 +55,12 @@ def _document(file: Path) -> Any:
     suffix = _suffix(file)
     if suffix == ".npz":
         return _archive_document(binary.parse_npz(files.read_bytes(file)))
-    return (parse_json if suffix == ".json" else parse_toml)(files.read_text(file), written_number)
+    return (parse_json if suffix == ".json" else parse_toml)(files.read_text(file), _decimal)
+
+
+def _decimal(text: str) -> int | float | str:
+    """Programs that have only floats write a horizon or an index as 2.0."""
+    return int(float(text)) if _WHOLE.fullmatch(text) else written_number(text)
 
 
 def _suffix(file: Path) -> str:
@@ -69,7 +75,7 @@ def _archive_document(found: dict[str, Any]) -> Any:
         if len(found) > 1 or found["document"].dtype != np.uint8:
             raise InputError("document must be the only array, and hold the bytes of a JSON model")
         limits.at_most(found["document"].size, limits.FILE_BYTES, "the document's size")
-        return parse_json(found["document"].tobytes().decode(errors="replace"), written_number)
+        return parse_json(found["document"].tobytes().decode(errors="replace"), _decimal)
     document: dict[str, Any] = {"format": "beopt-model", "version": 1}
     for key, array in found.items():
         simple = array.ndim == 0 and array.dtype.kind != "f"

@@ -82,8 +82,8 @@ class Model(_Strict):
     schema_: str | None = Field(None, alias="$schema")
     format: Literal["beopt-model"]
     version: Literal[1]
-    name: str = ""
-    description: str = ""
+    name: str | None = None
+    description: str | None = None
     eps: Number = None
     horizon: int | None = None
     states: Names = None

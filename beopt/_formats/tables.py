@@ -8,7 +8,7 @@ import numpy as np
 
 from beopt._errors import InputError, brief, choice
 from beopt._formats import binary, files
-from beopt._formats.cells import Line, decimal_mark, looks_numeric, row_values
+from beopt._formats.cells import Line, decimal_mark, looks_numeric, nearly_numeric, row_values
 from beopt._formats.files import FilePath
 from beopt._problem import limits
 from beopt._problem.table import Table
@@ -61,24 +61,33 @@ def parse_table(
             raise InputError(
                 f"line {number} has {len(cells)} cells, but line {lines[0][0]} has {width}"
             )
-    if row_labels is None:
-        indexed = (
-            names is not None
-            and width > 1
-            and (len(names) < width or names[0].lower() in _INDEX_TITLES)
-        )
-        row_labels = indexed or (
-            width > 1 and all(c[0] and not looks_numeric(c[0]) for _, c in lines)
-        )
-    labels = [cells[0] for _, cells in lines] if row_labels else None
+    label = _label_column(names, lines, row_labels)
+    labels = None if label is None else [cells[label] for _, cells in lines]
     if labels and labels[-1].lower().rstrip(":") in _SUMMARIES:
         raise InputError(
             f"line {lines[-1][0]}: {brief(labels[-1])} looks like a summary; remove it"
         )
-    body = [(number, cells[row_labels:]) for number, cells in lines]
+    kept = slice(int(label == 0), -1 if label else None)
+    body = [(number, cells[kept]) for number, cells in lines]
     mark = decimal or decimal_mark(body, delimiter)
-    values = [row_values(cells, mark, number, 1 + row_labels) for number, cells in body]
-    return Table(values, labels, names and names[row_labels - width :])
+    values = [row_values(cells, mark, number, 1 + kept.start) for number, cells in body]
+    return Table(values, labels, names and ["", *names][-width:][kept])
+
+
+def _label_column(names: list[str] | None, lines: list[Line], wanted: bool | None) -> int | None:
+    """0 or −1 if the first or the last column names the rows."""
+    width = len(lines[0][1])
+    if wanted is not None or width == 1:
+        return 0 if wanted else None
+    indexed = names is not None and (len(names) < width or names[0].lower() in _INDEX_TITLES)
+    first = indexed or all(c[0] and not nearly_numeric(c[0]) for _, c in lines)
+    last = all(c[-1][:1].isalpha() and not looks_numeric(c[-1]) for _, c in lines)
+    if first and last:
+        raise InputError(
+            f"line {lines[0][0]}: column {width} holds text such as {brief(lines[0][1][-1])}, "
+            "but only the row labels may; remove it"
+        )
+    return 0 if first else -1 if last and len(lines) > 1 else None
 
 
 def _lines(text: str, delimiter: str) -> list[Line]:
@@ -150,7 +159,11 @@ def _split_header(lines: list[Line], header: bool | None) -> tuple[list[str] | N
                 wordy = i + 1
             break
     if wordy and is_header(lines[wordy - 1][1]) and header is not False:
-        return lines[wordy - 1][1], lines[wordy:]
+        names = lines[wordy - 1][1]
+        units = len(set(names[1:])) < len(names) - 1 or names[-1].startswith(("(", "["))
+        if units and wordy > 1 and is_header(lines[wordy - 2][1]):
+            names = lines[wordy - 2][1]
+        return names, lines[wordy:]
     (number, first), rest = lines[wordy], lines[wordy + 1 :]
     if header is None and rest and width > 1:
         header = not first[0] and all(first[1:]) and _counts(first[1:])
