@@ -10,7 +10,7 @@ import zipfile
 import numpy as np
 import pytest
 import reference
-from hypothesis import example, given, settings
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import beopt
@@ -100,7 +100,6 @@ CELLS = ["1", "0", "-", ".", ",", ";", "\t", " ", "\n", '"', "/", "e", "a", "#",
 
 @settings(max_examples=3_000)
 @given(st.lists(st.sampled_from(CELLS), max_size=25).map("".join), st.sampled_from([None, True]))
-@example("", None)
 def test_any_text_is_a_table_or_a_clear_error(text, option):
     with contextlib.suppress(beopt.InputError):
         table = parse_table(text, False, option, option)

@@ -30,7 +30,7 @@ def test_the_page_is_self_contained_and_keeps_text_as_text(report, tmp_path):
     figures = [base64.b64decode(s.removeprefix("data:image/svg+xml;base64,")) for s in sources]
     assert [ElementTree.fromstring(svg).tag[-3:] for svg in figures] == ["svg"] * 5
     for heading in ("Assumptions", "Dimensions", "against ε", "GOLF", "OLIVE", "Checks"):
-        assert re.search(f"<h2[^<]*{heading}", page), heading
+        assert re.search(f"<h3[^<]*{heading}", page), heading
 
 
 def test_every_result_shows_in_a_notebook_and_as_text(report):

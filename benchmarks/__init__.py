@@ -1,0 +1,1 @@
+"""Measurements beside peers, in one run. docs/performance.md has the method."""

@@ -1,0 +1,38 @@
+"""`python -m benchmarks [SUITE ...]` prints each measurement, and then the table of targets."""
+
+import argparse
+
+from benchmarks import commands, dimensions, learners
+from benchmarks.harness import Log, Row
+
+SUITES = {
+    suite.__name__: suite
+    for suite in (
+        *(dimensions.tables_30, dimensions.tables_50, dimensions.tables_100, dimensions.lakes),
+        *(learners.golf_steps, learners.golf_runs, commands.startup, learners.olive_runs),
+        *(dimensions.continuous, dimensions.profile, commands.loading, commands.sweep),
+        *(dimensions.sizes, learners.step_sizes),
+    )
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks")
+    parser.add_argument("suites", nargs="*", help=f"default: all of {', '.join(SUITES)}")
+    chosen = parser.parse_args().suites or list(SUITES)
+    for unknown in set(chosen) - set(SUITES):
+        parser.error(f"there is no suite {unknown!r}")
+    log, rows = Log(), []
+    for name in chosen:
+        print(f"\n{name}")
+        rows += SUITES[name](log)
+    peak = log.megabytes
+    rows.append(Row("peak memory of beopt", "", "1,024 MiB", f"{peak:.0f} MiB", peak < 1024))
+    print("\n| work | peer | target | measured | met |\n|---|---|---|---|---|")
+    for row in rows:
+        met = {True: "yes", False: "NO", None: ""}[row.met]
+        print(f"| {row.work} | {row.peer} | {row.target} | {row.measured} | {met} |")
+
+
+if __name__ == "__main__":
+    main()
