@@ -145,3 +145,9 @@ def test_the_v_type_is_refused(kind):
     problem = reference.random_problem(kind, 0)
     with pytest.raises(beopt.InputError, match="V-type is offered for finite and product"):
         beopt.be_dimension(problem.mdp, problem.functions, 0.1, kind="v")
+
+
+def test_a_tie_at_one_scale_does_not_hide_a_sequence_at_another():
+    mdp = beopt.MDP([[[1], [1]]], [[1, 1]], horizon=1)
+    functions = beopt.LinearClass([[[0], [1]]], 2, horizon=1)
+    assert beopt.be_dimension(mdp, functions, "1/2", "dirac").value == 2

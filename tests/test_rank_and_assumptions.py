@@ -118,3 +118,13 @@ def test_a_q_star_in_floats_passes_within_the_tolerance():
 def test_a_time_limit_leaves_the_assumptions_undecided():
     found = beopt.assumptions(*float_linear_mdp(), time_limit=0)
     assert (found.realizable, found.realizability.stop) == (None, "time-limit")
+
+
+def test_a_pattern_with_zero_values_does_not_end_the_span():
+    mdp = beopt.MDP([[[1], [1]]], [[0, 0]], horizon=2)
+    assert beopt.bellman_rank(mdp, beopt.LinearClass([[[[1], [0]]], [[[0], [1]]]], 1)).value == 2
+
+
+def test_completeness_does_not_need_the_least_squares_fit_to_be_in_the_class():
+    functions = beopt.LinearClass([[["1/4", "3/4"]]], [2, 1], "inf", horizon=2)
+    assert beopt.assumptions(beopt.MDP([[[1]]], [[1]], horizon=2), functions).complete is True

@@ -12,6 +12,7 @@ import beopt
 from beopt import testing
 from beopt._dimension.ranked import RankedTable
 from beopt._dimension.search import driver, kernel
+from beopt._dimension.search.small import ColumnSets
 from beopt._dimension.search.state import ALL_RULES, Rule
 
 RULE_SETS = {"all": ALL_RULES, "none": Rule(0)}
@@ -72,6 +73,15 @@ def test_the_interpreted_kernel_agrees_with_brute_force(compiled, monkeypatch):
     for seed in range(60):
         table, eps = random_table(seed, most=6)
         assert longest_by_search(table, eps, ALL_RULES) == reference.dimension(table, eps), seed
+
+
+def test_the_sweep_over_sets_of_columns_agrees_with_brute_force():
+    for seed in range(150):
+        table, eps = random_table(seed, most=6)
+        ranked = RankedTable(beopt.Table(table), eps)
+        sets = ColumnSets(ranked)
+        found = [n for n in range(1, 8) if any(sets.slices(n, ranked.first, ranked.last))]
+        assert found == list(range(1, reference.dimension(table, eps) + 1)), seed
 
 
 @pytest.mark.parametrize("method", ["search", "milp"])

@@ -15,7 +15,7 @@ from beopt._solvers import background
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
-_INTERPRETED_SECONDS = 0.4  # about the cost of loading a cached kernel
+_INTERPRETED_SECONDS = 0.6  # about the cost of loading a cached kernel
 _unregistered: list[Callable[..., Any]] = []
 _lock = threading.Lock()
 
@@ -38,9 +38,18 @@ class Kernel:
     def compiled(self) -> bool:
         return self._compiled is not None
 
+    @property
+    def premature(self) -> bool:
+        """Whether so little has been asked that loading the kernel would not yet pay."""
+        return not self.compiled and self._interpreted < _INTERPRETED_SECONDS
+
+    def charge(self, seconds: float) -> None:
+        """Count time that the compiled kernel would have saved."""
+        self._interpreted += seconds
+
     def ready(self, example: tuple[Any, ...], small: bool, wait: float = 0.05) -> bool:
         """Whether to call the kernel now. If not, it is being compiled for such arguments."""
-        if self.compiled or (small and self._interpreted < _INTERPRETED_SECONDS):
+        if self.compiled or (small and self.premature):
             return True
         if self._thread is None:
             self._thread = background.start(lambda: self._compile(example))
@@ -54,7 +63,7 @@ class Kernel:
             return self._compiled(*args)
         started = time.monotonic()
         status = self._function(*args)
-        self._interpreted += time.monotonic() - started
+        self.charge(time.monotonic() - started)
         return status
 
     def _compile(self, example: tuple[Any, ...]) -> None:

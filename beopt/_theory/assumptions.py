@@ -101,7 +101,7 @@ def _judge(
         function=witness.function if witness else None,
         pair=pair,
         pair_label=pair_label(mdp, *pair) if pair else None,
-        stop=stop and budget.stop,
+        stop=budget.stop if stop else Stop.SIZE_LIMIT if holds is None else None,
     )
 
 

@@ -24,6 +24,7 @@ from beopt._solvers import conic
 from beopt._solvers.program import Program
 
 _MOST_PATTERNS = 300
+_MOST_CORNER_STATES = 6
 _TRIALS = 6
 
 
@@ -73,7 +74,19 @@ class _Step:
         worst = self._worst(upper)
         if worst.lower <= tolerance:
             worst = self._worst(min(upper, self._upper_by_pattern(sizes, tolerance)))
+        if worst.lower <= tolerance < worst.upper and len(self._successors) <= _MOST_CORNER_STATES:
+            worst = worst._replace(upper=min(worst.upper, self._upper_at_corners()))
         return worst
+
+    def _upper_at_corners(self) -> Fraction:
+        """The distance is convex in V, so over a box of V it is greatest at a corner."""
+        functions, h, uppers = self._functions, self._h, []
+        values, high = functions._exact_value_range(h + 1)
+        for corner in itertools.product(*({values[s], high[s]} for s in self._successors)):
+            self._budget.check()
+            values[self._successors] = corner
+            uppers.append(distance(functions, h, self._step.backup(values), self._budget)[1])
+        return max(uppers)
 
     def _upper(self, sizes: Exact, norm: Fraction | None = None) -> Fraction:
         """From bounds on the size of each row of the maps. A fit outside the class is scaled in."""

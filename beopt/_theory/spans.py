@@ -85,7 +85,7 @@ class Spans:
             rows += list(block.astype(object))
             if len(rows) >= due:
                 rows = [rows[i] for i in linalg.independent_rows(np.stack(rows)) or [0]]
-                if len(rows) >= most:
+                if len(rows) >= most and any(rows[0]):
                     break
                 due = len(rows) + max(8, most // 2)
         return np.stack(rows)[linalg.independent_rows(np.stack(rows)) or [0]]

@@ -44,6 +44,10 @@ class SubsetSearch:
                 found = self._witnesses(order, window.low, window) or self._bisect(
                     order, window, cuts
                 )
+                if found is True and cuts:  # a tie at one scale must not hide the other scales
+                    edges = [window.low, *sorted(cuts), window.high]
+                    windows += reversed([window.part(a, b) for a, b in zip(edges, edges[1:])])
+                    break
                 if found is False:
                     windows += reversed(self._coarse_parts(order, window, cuts))
                     break

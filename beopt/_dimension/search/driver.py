@@ -10,6 +10,7 @@ import numpy as np
 from beopt._dimension.ranked import RankedTable
 from beopt._dimension.search import state
 from beopt._dimension.search.kernel import search
+from beopt._dimension.search.small import ColumnSets, is_small
 from beopt._dimension.search.state import ALL_RULES, Band, Rule, Stack
 from beopt._dimension.sequence import Chain
 from beopt._solvers.lanes import padded
@@ -34,6 +35,7 @@ class Searcher:
         self._workers: list[_Worker] = []
         self._band: tuple[Span, Band] | None = None
         self._halved: set[Span] = set()
+        self._sets = ColumnSets(table) if search.premature and is_small(table) else None
 
     def find(
         self, length: int, pause: Callable[[], bool], ranks: Span | None = None
@@ -42,10 +44,12 @@ class Searcher:
 
         `pause` is called between slices. If it returns True the search ends without an answer.
         """
-        for found in self._slices(length, ranks or (self._table.first, self._table.last)):
-            if found or pause():
-                return found
-        return None
+        started, ranks = time.monotonic(), ranks or (self._table.first, self._table.last)
+        slices = self._sets.slices(length, *ranks) if self._sets else self._slices(length, ranks)
+        found = next((chain for chain in slices if chain or pause()), None)
+        if self._sets:
+            search.charge(time.monotonic() - started)
+        return found
 
     def release(self) -> None:
         self._workers, self._band = [], None
