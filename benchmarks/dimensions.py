@@ -98,12 +98,15 @@ def continuous(log: Log) -> Iterator[Row]:
 
 def _profile(table: np.ndarray, separately: bool) -> Timing:
     solve("de_dimension", [[1]], 1, None)
-    scales = [point.eps or 0.5 for point in beopt.de_profile(table).points]
+    scales = [
+        eps for size in beopt.de_profile(table).breakpoints for eps in (size - Fraction(1, 2), size)
+    ]
 
     def total() -> tuple[int, int]:
         if separately:
             return (sum(beopt.de_dimension(table, eps).value for eps in scales),) * 2
-        return (sum(point.value for point in beopt.de_profile(table).points),) * 2
+        stairs = beopt.de_profile(table)
+        return (sum(stairs.at(eps).value for eps in scales),) * 2
 
     return timed(total)
 
@@ -113,7 +116,7 @@ def profile(log: Log) -> Iterator[Row]:
     for kind in ("dirac", "greedy", "lowrank"):
         own, peer = (isolated(_profile, instances.table(kind, 30), mode) for mode in (False, True))
         pairs.append(log.beside(f"profile of {kind}-30", own, peer))
-    yield faster("profiles of three 30-row tables", "one solve for each stair", 1, pairs)
+    yield faster("profiles of 30-row tables", "a solve on each side of each breakpoint", 1, pairs)
 
 
 def sizes(log: Log) -> Iterator[Row]:

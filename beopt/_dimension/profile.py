@@ -28,6 +28,7 @@ from beopt._problem.residuals import residual_sizes
 from beopt._problem.table import Table, as_table
 
 _GRID_POINTS = 10
+_FIRST_STRIDE = 4  # in ranks
 
 
 @dataclass(frozen=True)
@@ -153,7 +154,7 @@ class _Breakpoints:
 def _staircase(
     question: Question, least: Fraction | None, found: _Breakpoints, budget: Budget, threads: int
 ) -> list[ProfilePoint] | None:
-    """Each breakpoint is sought only between what is known of it and the one before."""
+    """Each breakpoint is sought downward from the one before, in strides that double."""
     floor = least or Fraction(1, limits.MAGNITUDE)
     sources = question.sources(floor)
     if sources is None:
@@ -178,16 +179,19 @@ def _staircase(
             found.learn(beam.best)
         searchers = {table: Searcher(table, threads) for table in tops}
         while settled < most:
-            for table, top in tops.items():
+            for table in tops:
+                stride = _FIRST_STRIDE
                 while True:
                     known = found.sizes[settled] if settled < len(found.sizes) else floor
-                    ranks = table.rank_above(known), top
-                    if settled >= table.deadline_bound(ranks):
+                    low, top = table.rank_above(known), tops[table]
+                    if low > top or settled >= table.deadline_bound((low, top)):
                         break
-                    if not (chain := searchers[table].find(settled + 1, pause, ranks)):
-                        break
-                    found.learn(chain)
-                tops[table] = min(top, ranks[0] - 1)
+                    start = max(top + 1 - stride, (low + top + 1) // 2)
+                    if chain := searchers[table].find(settled + 1, pause, (start, top)):
+                        found.learn(chain)
+                    else:
+                        tops[table], stride = start - 1, 2 * stride
+                tops[table] = min(top, low - 1)
                 searchers[table].release()
             if settled == len(found.sizes):
                 most = settled
