@@ -94,7 +94,8 @@ def _olive_run(name: str, baseline: bool) -> Timing:
 
 def olive_runs(log: Log) -> Iterator[Row]:
     for work, names in {
-        "RiverSwim": ("riverswim", "riverswim:states=6,horizon=8"),
+        "RiverSwim, 4 and 5 states": ("riverswim", "riverswim:states=5,horizon=7"),
+        "RiverSwim, 6 states, H = 8": ("riverswim:states=6,horizon=8",),
         "a linear MDP": ("linear-mdp", "linear-mdp:states=6,actions=3,d=3,horizon=4"),
     }.items():
         pairs = [

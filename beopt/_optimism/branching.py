@@ -18,6 +18,8 @@ from beopt._solvers.program import Solution
 LeafSolver = Callable[[Indices, Budget], tuple[float, Floats | None]]
 
 _FIRST_TIGHTENING, _TIGHTENING_GROWTH = 15, 5  # in nodes
+_MILP_AFTER = 400  # nodes; on the few steps that need more, HiGHS's cuts repay their cost
+_DELAY_DISCOUNT = 0.1
 _EASES = (1e-10, -2e-9, -1e-8, -3e-8, -1e-7)
 _MOST_QUEUED_BYTES = 2**28
 
@@ -66,6 +68,8 @@ class PatternSearch:
             if expanded == due:
                 due *= _TIGHTENING_GROWTH
                 tighten(self._relaxation, self._budget)
+            if expanded == _MILP_AFTER and not (self._relaxation.program.cones or self._leaves):
+                best.cap(self.solve_as_milp())
             self._expand(bound, node & self._relaxation.root, expanded)
             top = self._queue[0][2] + PRUNING_GAP / 4 if self._queue else -math.inf
             best.cap(max(top, self._settled))
@@ -102,13 +106,34 @@ class PatternSearch:
                 if self._hopeless(bound):
                     return
             too_high = solution.x[relaxation.values] - np.where(node, scores, -np.inf).max(axis=1)
-            pressure = relaxation.pressure(solution)
-            urgency = too_high * (pressure + 1e-3 * pressure.max() + 1e-9)
-            state = int(np.where(undecided, urgency, -np.inf).argmax())
+            state = self._most_urgent(undecided, too_high, relaxation.pressure(solution))
         for action in sorted(np.flatnonzero(node[state]), key=lambda a: scores[state, a]):
             child = node.copy()
             child[state] = np.arange(node.shape[1]) == action
             self._push(bound, child)
+
+    def _most_urgent(self, undecided: np.ndarray, too_high: Floats, pressure: Floats) -> int:
+        """Early steps come first, since their actions decide which later states matter."""
+        steps = self._relaxation.steps
+        delay = np.clip(steps - steps[undecided].min(), 0, 100)
+        urgency = too_high * (too_high > 1e-9) * (pressure + 1e-3 * pressure.max() + 1e-9)
+        return int(np.where(undecided, urgency * _DELAY_DISCOUNT**delay, -np.inf).argmax())
+
+    def solve_as_milp(self) -> float:
+        """Offer the best pattern that HiGHS finds, and return its bound. There must be no cone."""
+        from beopt._optimism.milp import pattern_model
+        from beopt._solvers.highs import solve_milp
+
+        relaxation = self._relaxation
+        model = pattern_model(relaxation)
+        tolerances = {"mip_abs_gap": PRUNING_GAP / 2, "mip_feasibility_tolerance": 1e-9}
+        answer = solve_milp(model, self._budget, **tolerances)
+        self._best.nodes += 1
+        if answer.loaded:  # a big-M row can leak, so the pattern is solved again as an LP
+            scores = np.zeros(relaxation.root.shape)
+            scores[relaxation.open] = [z.value for z in model.greedy.values()]
+            self.try_leaf(relaxation.leaf(relaxation.root, scores))
+        return answer.bound if answer.bound >= self._best.value - PRUNING_GAP else math.inf
 
     def _solve(self, node: np.ndarray, offer: bool) -> Solution:
         self._best.nodes += 1

@@ -10,7 +10,7 @@ from beopt._errors import InputError, SolverError
 from beopt._optimism.branching import PatternSearch, maximise
 from beopt._optimism.data import Batch
 from beopt._optimism.fit import Fit, all_hold
-from beopt._optimism.incumbent import PRUNING_GAP, Incumbent
+from beopt._optimism.incumbent import Incumbent
 from beopt._optimism.nearest import belongs
 from beopt._optimism.relaxation import Relaxation, TooLarge
 from beopt._optimism.result import StepResult
@@ -56,7 +56,7 @@ class ContinuousSurvivors:
         best.offer(self._functions._float_centre())
         with budget.guard():
             if self._method == "milp":
-                self._solve_milp(best, budget)
+                best.cap(PatternSearch(self._without_cones(), best, budget, None).solve_as_milp())
             if not best.closed:
                 hint = previous.q if previous else best.q
                 self._relaxed = maximise(best, budget, hint, earlier=self._relaxed)
@@ -69,27 +69,18 @@ class ContinuousSurvivors:
         except TooLarge:
             raise InputError("functions: the program is too large to be held in memory") from None
 
-    def model(self) -> tuple[Any, Relaxation]:
-        from beopt._optimism.milp import pattern_model
-
+    def _without_cones(self) -> Relaxation:
         if self._functions._ball(0):
             raise InputError(
                 "functions: a 2-norm ball adds a cone, which a MILP cannot hold; "
                 'use method="auto", or norm="inf"'
             )
-        relaxation = self._relaxation()
-        return pattern_model(relaxation), relaxation
+        return self._relaxation()
 
-    def _solve_milp(self, best: Incumbent, budget: Budget) -> None:
-        model, relaxation = self.model()
-        tolerances = {"mip_abs_gap": PRUNING_GAP / 2, "mip_feasibility_tolerance": 1e-9}
-        answer = highs.solve_milp(model, budget, **tolerances)
-        if answer.loaded:  # a big-M row can leak, so the pattern is solved again as an LP
-            scores = np.zeros(relaxation.root.shape)
-            scores[relaxation.open] = [z.value for z in model.greedy.values()]
-            leaf = relaxation.leaf(relaxation.root, scores)
-            PatternSearch(relaxation, best, budget, None).try_leaf(leaf)
-        best.cap(answer.bound)
+    def model(self) -> Any:
+        from beopt._optimism.milp import pattern_model
+
+        return pattern_model(self._without_cones())
 
     def errors(self, step: StepResult, batches: list[Batch]) -> list[float]:
         assert step.q is not None

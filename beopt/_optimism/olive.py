@@ -80,7 +80,7 @@ def olive_model(functions: FunctionClass, batches: Any, zeta: Any, start: Any = 
     survivors = _after(functions, _checked(functions, batches), zeta, start)
     if isinstance(survivors, ListedSurvivors):
         raise InputError("functions: only a tabular or linear class has a MILP")
-    return survivors.model()[0]
+    return survivors.model()
 
 
 def olive_membership(functions: FunctionClass, batches: Any, zeta: Any, q: Any) -> Membership:
