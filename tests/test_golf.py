@@ -1,11 +1,13 @@
 import math
 
+import enumeration
 import numpy as np
 import pytest
 import reference
 
 import beopt
 from beopt._learners.sampler import Sampler
+from beopt._optimism.monotone import driver
 
 
 def lock(kind):
@@ -143,3 +145,19 @@ def test_episodes_and_counts_follow_the_occupancy():
     batch = sampler.batches(policy, 10**19)[-1]
     assert batch.masses.sum() == 10**19
     assert np.bincount(batch.pairs, batch.shares) == pytest.approx(expected, abs=1e-7)
+
+
+@pytest.mark.parametrize("leaf_bytes", [0, 400, 2**22], ids=["off", "overflowing", "on"])
+@pytest.mark.parametrize("seed", range(6))
+def test_leaves_kept_between_episodes_lose_no_optimum(seed, leaf_bytes, monkeypatch):
+    monkeypatch.setattr(driver, "_LEAF_BYTES", leaf_bytes)
+    rng = np.random.default_rng(seed)
+    moves = rng.integers(1, 4, (3, 3, 2, 3))
+    mdp = beopt.MDP(moves / moves.sum(axis=3)[..., None], rng.integers(5, size=moves.shape) / 4)
+    functions, beta = beopt.TabularClass.for_mdp(mdp), [0.1, 1, 5][seed % 3]
+    run = beopt.golf(mdp, functions, 150, beta, seed=seed)
+    cold = [beopt.golf_step(functions, run.data[: 3 * k], beta).value for k in range(150)]
+    assert run.exact and run.optimism == pytest.approx(cold, abs=1e-6)
+    assert cold[-1] == pytest.approx(
+        enumeration.golf_value(functions, run.data[:-3], beta, [1, 0, 0]), abs=1e-5
+    )

@@ -27,6 +27,9 @@ class ContinuousConfidence:
         self._tallies = [Tally(last=h + 1 == horizon) for h in range(horizon)]
         self._current: tuple[list[Empirical], list[Fit]] | None = None
         self._previous: Floats | None = None
+        self._search = None
+        if isinstance(functions, TabularClass):
+            self._search = MonotoneSearch(functions, self._beta, self.start)
         self._tracked: tuple[Exact, Floats, bool] | None = None
 
     def add(self, h: int, pair: int, reward: Fraction, successor: int, count: int = 1) -> None:
@@ -48,8 +51,8 @@ class ContinuousConfidence:
         best = Incumbent(self._functions, self.fits, self.start)
         with budget.guard():
             hint = self._previous
-            if isinstance(self._functions, TabularClass):
-                hint = self._monotone(self._functions, best, budget)
+            if self._search:
+                hint = self._monotone(self._search, best, budget)
             else:
                 best.offer(self._least_squares())
             if not best.closed:
@@ -57,10 +60,9 @@ class ContinuousConfidence:
         self._previous = best.q
         return best.result(budget)
 
-    def _monotone(self, functions: TabularClass, best: Incumbent, budget: Budget) -> Floats:
-        search = MonotoneSearch(functions, self._summary()[0], self._beta, self.start)
+    def _monotone(self, search: MonotoneSearch, best: Incumbent, budget: Budget) -> Floats:
         try:
-            search.run(budget, self._previous)
+            search.run(self._summary()[0], budget, self._previous)
         finally:
             q = search.function()
             best.cap(search.upper)

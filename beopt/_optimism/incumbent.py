@@ -22,7 +22,7 @@ class Incumbent:
         self.functions, self.fits, self.start = functions, fits, start
         self.q: Floats | None = None
         self.value = -math.inf
-        self.upper = float(start @ functions._value_range(0)[1])
+        self.upper = float(start @ functions._greatest_first_values)
         self.nodes = 0
         self.stuck: Stop | None = None
 

@@ -21,28 +21,38 @@ class Empirical:
     rewards: Floats
     successors: Indices
     transitions: Floats
+    support: int  # the number of distinct transitions
 
 
 class Tally:
+    """Counts and summed rewards, by pair and successor."""
+
     def __init__(self, last: bool) -> None:
-        self._last = last
+        self._kept = slice(0 if last else None)  # nothing follows the last step
         self._counts: dict[tuple[int, int], float] = defaultdict(float)
         self._rewards: dict[tuple[int, int], float] = defaultdict(float)
+        self._support = -1
 
     def add(self, pair: int, reward: float, successor: int, count: int) -> None:
-        self._counts[pair, successor] += count
-        self._rewards[pair, successor] += count * reward
+        key = pair, successor if self._kept.stop is None else 0
+        self._counts[key] += count
+        self._rewards[key] += count * reward
 
     def empirical(self) -> Empirical:
-        keys = np.array(list(self._counts), dtype=np.int64).reshape(-1, 2)
-        pairs, row = _numbered(keys[:, 0])
-        successors, column = _numbered(keys[:, 1])
-        moves = np.zeros((len(pairs), len(successors)))
-        moves[row, column] = list(self._counts.values())
-        counts = moves.sum(axis=1)
-        rewards = np.bincount(row, list(self._rewards.values()), len(pairs)) / counts
-        kept = slice(0 if self._last else None)  # nothing follows the last step
-        return Empirical(pairs, counts, rewards, successors[kept], moves[:, kept] / counts[:, None])
+        if self._support != len(self._counts):
+            keys = np.array(list(self._counts), dtype=np.int64).reshape(-1, 2)
+            self._pairs, self._row = _numbered(keys[:, 0])
+            self._successors, self._column = _numbered(keys[:, 1])
+            self._support = len(keys)
+        seen, size = np.fromiter(self._counts.values(), float), len(self._pairs)
+        counts = np.bincount(self._row, seen, size).astype(float)
+        rewards = np.bincount(self._row, np.fromiter(self._rewards.values(), float), size) / counts
+        moves = np.zeros((size, len(self._successors)))
+        moves[self._row, self._column] = seen / counts[self._row]
+        successors = self._successors[self._kept]
+        return Empirical(
+            self._pairs, counts, rewards, successors, moves[:, self._kept], self._support
+        )
 
 
 def _numbered(labels: Indices) -> tuple[Indices, Indices]:

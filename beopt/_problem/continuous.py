@@ -70,6 +70,10 @@ class ContinuousClass:
         low, high = self._exact_value_range(h)
         return arrays.floats(low), arrays.floats(high)
 
+    @cached_property
+    def _greatest_first_values(self) -> Floats:
+        return self._value_range(0)[1]
+
     def _rounded(self, h: int, theta: Floats) -> Theta:
         """Rational parameters inside the class, next to `theta`."""
         low, high = self._box(h)

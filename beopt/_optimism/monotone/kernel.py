@@ -10,16 +10,23 @@ from beopt._optimism.monotone.bounds import (
     send,
     spend,
 )
+from beopt._optimism.monotone.leaves import keep_leaf, open_next_leaf, raise_bounds
 from beopt._optimism.monotone.state import (
     DEPTH,
     DONE,
     ENTERING,
+    FRESH_LEAVES,
     INCUMBENT,
+    LEAVES,
     NEVER,
+    NEXT_LEAF,
     NODES,
+    OLD_LEAVES,
+    OVERFLOWED,
     PAUSED,
     ROOT_BOUND,
     SETTLED,
+    VACANT,
     Graph,
     Work,
 )
@@ -27,12 +34,17 @@ from beopt._solvers.compiler import Kernel, inlined
 
 _ROUNDS, _ROOT_ROUNDS, _LEAF_ROUNDS = 2, 8, 2_000
 
+_MOST_GROWTH = 4  # leaves only ever split, so they are rebuilt once they have multiplied by this
+
 
 def _search(graph: Graph, work: Work, steps: int) -> int:
     status = work.status
     nodes, actions = graph.base.shape
     for _ in range(steps):
         depth = status[DEPTH]
+        if depth < 0:
+            _begin(graph, work)
+            continue
         if status[ENTERING]:
             status[ENTERING] = 0
             status[NODES] += 1
@@ -43,9 +55,13 @@ def _search(graph: Graph, work: Work, steps: int) -> int:
             if work.pending[depth, action] > work.pending[depth, chosen]:
                 chosen = action
         if work.pending[depth, chosen] == -math.inf:
-            if depth == 0:
+            if depth > 0:
+                status[DEPTH] -= 1
+            elif open_next_leaf(graph, work):
+                status[ENTERING] = 1
+            else:
+                status[FRESH_LEAVES] = status[FRESH_LEAVES] or status[LEAVES]
                 return DONE
-            status[DEPTH] -= 1
             continue
         work.pending[depth, chosen] = -math.inf
         for node in range(nodes):
@@ -61,6 +77,51 @@ def _search(graph: Graph, work: Work, steps: int) -> int:
 
 
 search = Kernel(_search)
+
+
+@inlined
+def _begin(graph: Graph, work: Work) -> None:
+    """Start from the last search's leaves if they still serve, and else from the root."""
+    status = work.status
+    reusable = 0 < status[LEAVES] <= _MOST_GROWTH * status[FRESH_LEAVES] and not status[OVERFLOWED]
+    for node in range(len(graph.base)):
+        for action in range(graph.base.shape[1]):
+            needed = not _dominated(graph, node, action)
+            work.banned_at[node, action] = NEVER if needed else -1
+            reusable &= work.undominated[node, action] or not needed
+    if reusable:
+        raise_bounds(graph, work)
+        work.bounds[ROOT_BOUND] = -math.inf
+        for leaf in range(status[LEAVES]):
+            work.bounds[ROOT_BOUND] = max(work.bounds[ROOT_BOUND], work.leaf_bound[leaf])
+    else:
+        status[LEAVES] = status[FRESH_LEAVES] = status[OVERFLOWED] = 0
+        for node in range(len(graph.base)):
+            for action in range(graph.base.shape[1]):
+                work.undominated[node, action] = work.banned_at[node, action] == NEVER
+    status[OLD_LEAVES], status[NEXT_LEAF], status[VACANT] = status[LEAVES], 0, -1
+    status[DEPTH], status[ENTERING] = 0, int(not reusable)
+    work.pending[0, :] = -math.inf
+
+
+@inlined
+def _dominated(graph: Graph, node: int, action: int) -> bool:
+    """An action is no better than one with the same successors, no less reward and no more data."""
+    arcs, actions = graph.first_arc[node * graph.base.shape[1] :], graph.base.shape[1]
+    for other in range(actions):
+        gain = graph.base[node, other] - graph.base[node, action]
+        fewer = graph.count[node, action] - graph.count[node, other]
+        if gain < 0 or fewer < 0 or (gain == fewer == 0 and other >= action):
+            continue
+        degree = arcs[action + 1] - arcs[action]
+        same = degree == arcs[other + 1] - arcs[other]
+        for i in range(degree * same):
+            own, rival = arcs[action] + i, arcs[other] + i
+            same &= graph.head[own] == graph.head[rival]
+            same &= graph.probability[own] == graph.probability[rival]
+        if same:
+            return True
+    return False
 
 
 @inlined
@@ -81,14 +142,17 @@ def _visit(graph: Graph, work: Work, depth: int) -> None:
         fit_multipliers(graph, work, done > 0 and node >= 0)
         bound = induct(graph, work)
         least = min(least, bound)
-        if depth == 0:
+        if depth == 0 and not work.status[OLD_LEAVES]:
             work.bounds[ROOT_BOUND] = least
         if least <= work.bounds[INCUMBENT] + graph.gap:
             break
-        stale = _ban_by_regret(graph, work, depth, frontier, bound)
+        # Leaves that are kept must cover every policy between them.
+        keeping = len(work.leaf_bound) > 1 and not work.status[OVERFLOWED]
+        stale = not keeping and _ban_by_regret(graph, work, depth, frontier, bound)
         follow_policy(graph, work)
         stale |= spend(graph, work, done / (done + 12) if done > 3 else 0.0)
     work.bounds[SETTLED] = max(work.bounds[SETTLED], least)
+    keep_leaf(graph, work, least)
 
 
 @inlined

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-DEPTH, ENTERING, NODES = range(3)
+DEPTH, ENTERING, NODES, LEAVES, OLD_LEAVES, NEXT_LEAF, VACANT, OVERFLOWED, FRESH_LEAVES = range(9)
 INCUMBENT, SETTLED, ROOT_BOUND = range(3)
 DONE, PAUSED = range(2)
 NEVER = 2**30
@@ -21,6 +21,8 @@ class Graph(NamedTuple):
     probability: Any
     base: Any  # (nodes, A): the mean reward, plus what successors outside the graph are worth
     count: Any
+    earlier_probability: Any  # as they were in the last search
+    earlier_base: Any
     high: Any  # by step
     start: Any
     start_base: float
@@ -47,13 +49,17 @@ class Work(NamedTuple):
     bonus: Any
     best_policy: Any
     best_bonus: Any
+    undominated: Any  # the actions that the leaves cover between them
+    leaf_allows: Any  # (nodes, A, leaves)
+    leaf_bound: Any
+    leaf_order: Any
 
 
-def new_work(graph: Graph) -> Work:
+def new_work(graph: Graph, leaves: int) -> Work:
     nodes, actions = graph.base.shape
     return Work(
-        status=np.array([0, 1, 0]),
-        bounds=np.array([-np.inf, -np.inf, np.inf]),
+        status=np.zeros(9, np.int64),
+        bounds=np.zeros(3),
         banned_at=np.full((nodes, actions), NEVER),
         branch=np.zeros(nodes + 1, np.int64),
         pending=np.zeros((nodes + 1, actions)),
@@ -70,4 +76,16 @@ def new_work(graph: Graph) -> Work:
         bonus=np.zeros(nodes),
         best_policy=np.zeros(nodes, np.int64),
         best_bonus=np.zeros(nodes),
+        undominated=np.zeros((nodes, actions), np.bool_),
+        leaf_allows=np.zeros((nodes, actions, leaves), np.uint8),
+        leaf_bound=np.zeros(leaves),
+        leaf_order=np.zeros(leaves, np.int64),
     )
+
+
+def restart(work: Work) -> None:
+    work.status[DEPTH], work.status[ENTERING], work.status[NODES] = -1, 0, 0
+    work.bounds[:] = -np.inf, -np.inf, np.inf
+    work.best_bonus[:] = 0
+    count = work.status[LEAVES]
+    work.leaf_order[:count] = np.argsort(-work.leaf_bound[:count])
