@@ -163,3 +163,9 @@ def test_a_failing_solver_is_never_read_as_an_empty_set(monkeypatch):
 def test_bad_data_names_the_row(row, beta, message):
     with pytest.raises(beopt.InputError, match=message):
         beopt.golf_step(beopt.TabularClass((2, 2, 2), 0, 1), [(0, 0, 0, 0, 0), row], beta)
+
+
+def test_a_class_equals_its_copy_after_a_solve():
+    used, fresh = (beopt.TabularClass((1, 2, 2), 0, 1) for _ in range(2))
+    beopt.golf_step(used, [], 1)
+    assert used == fresh != beopt.TabularClass((1, 2, 2), 0, 2)

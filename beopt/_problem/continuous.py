@@ -173,7 +173,9 @@ class TabularClass(ContinuousClass):
         return self._width(0) * sum(map(math.log, centres))
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, TabularClass) and vars(self) == vars(other)
+        if not isinstance(other, TabularClass):
+            return False
+        return (self.shape, self.low, self.high) == (other.shape, other.low, other.high)
 
     def __hash__(self) -> int:
         return hash(self.shape)
