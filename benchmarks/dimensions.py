@@ -28,10 +28,10 @@ def _bracket(result: Any) -> tuple[int, int]:
     return result.lower, result.upper
 
 
-def cp_sat(tables: list[Any], eps: Any) -> Timing:
-    from benchmarks.peers.cp_sat import greatest_dimension
+def cp_sat(tables: list[Any], eps: Any, by_step: bool = False) -> Timing:
+    from benchmarks.peers.cp_sat import dimensions
 
-    return greatest_dimension(tables, Fraction(eps), CP_SAT_CAP)
+    return dimensions(tables, Fraction(eps), CP_SAT_CAP, by_step)
 
 
 def _table(log: Log, kind: str, rows: int, limit: float, seed: int | None = None) -> Any:
@@ -60,14 +60,28 @@ def tables_100(log: Log) -> Iterator[Row]:
     yield Row("dirac-100, greedy-100", "CP-SAT", "half its gap", gaps, met)
 
 
+def _lake(variant: tuple[str, str], by_step: bool) -> Timing:
+    """With `by_step`, the sum over steps. beopt's time includes building the tables."""
+    solve("de_dimension", [[1]], 1, None)
+    lake = beopt.load("frozen-lake")
+
+    def bracket() -> tuple[int, int]:
+        result = beopt.be_dimension(lake.mdp, lake.functions, lake.eps, *variant, by_step=by_step)
+        return (sum(part.value for part in result.steps or [result]),) * 2
+
+    return timed(bracket)
+
+
 def lakes(log: Log) -> Iterator[Row]:
-    lake, pairs = beopt.load("frozen-lake"), []
-    for variant in VARIANTS:
-        own = isolated(solve, "be_dimension", lake.mdp, lake.functions, lake.eps, *variant, 60)
-        steps = [beopt.bellman_table(lake.mdp, lake.functions, h, *variant) for h in range(12)]
-        peer = isolated(cp_sat, [step.tolist() for step in steps], lake.eps)
-        pairs.append(log.beside("16 maps, {} {}".format(*variant), own, peer))
-    yield faster("FrozenLake, four BE dimensions", "CP-SAT", 100, pairs)
+    lake = beopt.load("frozen-lake")
+    for work, by_step in (("every step", True), ("the maximum only", False)):
+        pairs = []
+        for variant in VARIANTS:
+            steps = [beopt.bellman_table(lake.mdp, lake.functions, h, *variant) for h in range(12)]
+            peer = isolated(cp_sat, [step.tolist() for step in steps], lake.eps, by_step)
+            own = isolated(_lake, variant, by_step)
+            pairs.append(log.beside("{} {}, {}".format(*variant, work), own, peer))
+        yield faster(f"FrozenLake, four BE dimensions, {work}", "CP-SAT", 100, pairs)
     lake, brackets = beopt.load("frozen-lake:maps=64"), []
     for variant in VARIANTS:
         own = isolated(solve, "be_dimension", lake.mdp, lake.functions, lake.eps, *variant, 60)

@@ -1,4 +1,5 @@
 import itertools
+from fractions import Fraction
 
 import highspy
 import numpy as np
@@ -86,3 +87,15 @@ def test_the_exported_milp_has_the_dimension_as_its_optimum(suffix, tmp_path):
         solver.readModel(str(path))
         solver.run()
         assert solver.getObjectiveValue() == pytest.approx(reference.dimension(table, 1))
+
+
+@pytest.mark.parametrize("bits", [0, 50, 55, 57, 59, 62, 70])
+@pytest.mark.parametrize("kind", ["finite", "product"])
+def test_residual_tables_are_exact_on_both_sides_of_64_bits(kind, bits):
+    mdp, functions = (p := reference.random_problem(kind, bits, horizon=3)).mdp, p.functions
+    for factor in (2**bits, Fraction(1, 2**bits)):
+        scaled = beopt.ProductClass([layers * factor for layers in functions.layers])
+        for h in range(3):
+            found = beopt.bellman_table(mdp, scaled, h, "dirac").tolist()
+            expected = reference.bellman_table(mdp, scaled, h, "dirac", "q")
+            assert set(map(tuple, found)) == set(map(tuple, expected))

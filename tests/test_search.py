@@ -141,7 +141,8 @@ def test_the_milp_closes_a_ten_by_ten_table():
 @pytest.mark.parametrize("method", ["search", "milp"])
 @pytest.mark.parametrize("time_limit", [0, 0.3])
 def test_a_time_limit_leaves_a_valid_bracket(method, time_limit):
-    table = beopt.load_table(reference.CASES / "tables/greedy-100.csv")
+    name = "greedy-100" if method == "search" else "greedy-30"  # a larger MILP is not built
+    table = beopt.load_table(reference.CASES / f"tables/{name}.csv")
     result = beopt.de_dimension(table, 50, method, time_limit)
     assert 0 < result.lower < result.upper
     assert result.stop == "time-limit"

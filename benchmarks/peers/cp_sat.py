@@ -2,8 +2,10 @@
 
 import itertools
 import math
+import operator
 import time
 from fractions import Fraction
+from typing import Any
 
 import numpy as np
 from ortools.sat.python import cp_model
@@ -11,16 +13,18 @@ from ortools.sat.python import cp_model
 from benchmarks.harness import Timing
 
 
-def greatest_dimension(tables: list[list[list[Fraction]]], eps: Fraction, cap: float) -> Timing:
-    """The maximum over tables. Like beopt, it asks each only for more than the best so far."""
+def dimensions(tables: list[Any], eps: Fraction, cap: float, by_step: bool) -> Timing:
+    """The sum over tables if `by_step`. Else the maximum, asking each for more than the best."""
     started, lower, upper = time.perf_counter(), 0, 0
+    combine = operator.add if by_step else max
     for table in tables:
         values = np.array(table, dtype=object)
         unit = math.lcm(*(x.denominator for x in values.flat))
         squares = ((values * unit) ** 2).astype(np.int64)
         left = max(0.0, cap - (time.perf_counter() - started))
-        found, bound = _longer_than(lower, squares, math.floor((eps * unit) ** 2), left)
-        lower, upper = max(lower, found), max(upper, bound)
+        known = 0 if by_step else lower
+        found, bound = _longer_than(known, squares, math.floor((eps * unit) ** 2), left)
+        lower, upper = combine(lower, found), combine(upper, bound)
     return Timing(lower, upper, time.perf_counter() - started)
 
 
@@ -48,7 +52,7 @@ def _longer_than(known: int, squares: np.ndarray, floor: int, seconds: float) ->
         model.add(sum(x for key, x in pick.items() if key[1] == j) == used[j])
     for g in range(len(squares)):
         model.add_at_most_one(x for key, x in pick.items() if key[0] == g)
-    model.add(sum(used) > known)
+    model.add_linear_constraint(sum(used), known + 1, min(squares.shape))
     model.maximize(sum(used))
     solver = cp_model.CpSolver()
     solver.parameters.num_workers, solver.parameters.max_time_in_seconds = 2, seconds

@@ -1,5 +1,6 @@
 """Independent sequences, checked in rationals. Every lower bound passes through here."""
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
@@ -26,7 +27,14 @@ def empty_chain(eps: Fraction) -> Chain:
 
 
 def prefix_load(row: Sequence[Fraction], length: int) -> Fraction:
-    return sum((x * x for x in row[:length] if x is not ZERO), ZERO)
+    numerator, denominator = 0, 1  # reduced once, at the end
+    for x in row[:length]:
+        if x is not ZERO:
+            below = x.denominator**2
+            common = math.lcm(denominator, below)
+            numerator = numerator * (common // denominator) + x.numerator**2 * (common // below)
+            denominator = common
+    return Fraction(numerator, denominator)
 
 
 def checked_chain(

@@ -11,6 +11,7 @@ from beopt._errors import InputError
 from beopt._problem import arrays
 from beopt._problem.arrays import Exact, Floats
 from beopt._problem.numbers import ZERO, show
+from beopt._problem.table import Table, from_fractions
 
 Outcome = tuple[int, Fraction, Fraction]  # next state, probability, reward
 Row = tuple[Outcome, ...]
@@ -65,6 +66,11 @@ class Dynamics:
     def _weights(self) -> tuple[Exact, Exact]:
         scaled = [arrays.as_integers(row) for row in np.split(self.probability, self.first[1:-1])]
         return np.concatenate([w for w, _ in scaled]), arrays.objects(t for _, t in scaled)
+
+    @cached_property
+    def numbers(self) -> Table:
+        """One row: the probability of each outcome, and then the mean reward of each pair."""
+        return from_fractions(np.concatenate([self.probability, self.mean_reward])[None])
 
     def backup(self, values: Exact, pairs: Any = slice(None)) -> Exact:
         """r + E values(s′) at each of `pairs`."""

@@ -15,6 +15,7 @@ from beopt._errors import InputError, brief
 from beopt._problem import arrays, limits
 from beopt._problem.arrays import Exact, Floats, Indices
 from beopt._problem.mdp import MDP, checked_names
+from beopt._problem.table import Table, from_fractions
 
 
 class ListedClass:
@@ -51,6 +52,17 @@ class ListedClass:
             for layers, actions in zip(self.layers, self._policies)
         ]
         return [*values, arrays.zeros((1, self.shape[1]))]
+
+    def _table(self, h: int) -> Table:
+        """The layers of step h as rows, with one row of zeros at step H."""
+        if h not in self._tables:
+            layers = self.layers[h] if h < self.shape[0] else arrays.zeros((1, *self.shape[1:]))
+            self._tables[h] = from_fractions(layers.reshape(len(layers), -1))
+        return self._tables[h]
+
+    @cached_property
+    def _tables(self) -> dict[int, Table]:
+        return {}
 
     @cached_property
     def _float_layers(self) -> list[Floats]:

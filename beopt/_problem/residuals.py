@@ -1,5 +1,7 @@
 """Bellman residuals of whole classes, and the ranges that bounds are stated in."""
 
+import math
+
 import numpy as np
 
 from beopt._problem import table
@@ -11,6 +13,8 @@ from beopt._problem.mdp import MDP
 from beopt._problem.problem import FunctionClass
 from beopt._problem.table import Table
 
+_MOST_TERMS = 2_000_000
+
 
 def backups(mdp: MDP, functions: ListedClass, h: int, budget: Budget) -> Exact:
     """T_h of every layer of step h + 1, (n, S·A)."""
@@ -21,12 +25,35 @@ def backups(mdp: MDP, functions: ListedClass, h: int, budget: Budget) -> Exact:
     return np.stack(rows)
 
 
+def _in_machine_integers(mdp: MDP, functions: ListedClass, h: int) -> Table | None:
+    """The layers of step h above the backups of step h + 1, unless 64 bits might overflow."""
+    step, (_, states, actions) = mdp._steps[h], mdp.shape
+    if len(step.pair) * len(functions._values[h + 1]) > _MOST_TERMS:
+        return None
+    parts = functions._table(h), functions._table(h + 1), step.numbers
+    here, following, numbers = map(table.machine_integers, parts)
+    if not (here and following and numbers):
+        return None
+    product = following[1] * numbers[1]
+    unit = math.lcm(here[1], product)
+    target_size = numbers[2] * following[1] + numbers[1] * following[2]
+    if max(unit, here[2] * unit // here[1], target_size * unit // product) >= 2**60:
+        return None
+    weights, rewards = np.split(numbers[0][0], [len(step.pair)])
+    values = following[0].reshape(-1, states, actions).max(axis=2)
+    means = np.add.reduceat(weights * values[:, step.successor], step.first[:-1], axis=1)
+    targets = (rewards * following[1] + means) * (unit // product)
+    return table.from_integers(np.vstack([here[0] * (unit // here[1]), targets]), unit)
+
+
 def residual_table(
     mdp: MDP, functions: ListedClass, h: int, kind: str, budget: Budget, rows: slice = slice(None)
 ) -> Table:
     """The residual of each link of step h: on pairs for the Q-type, on states for the V-type."""
     layers = functions.layers[h].reshape(len(functions.layers[h]), -1)
-    both = table.from_fractions(np.vstack([layers, backups(mdp, functions, h, budget)]))
+    both = _in_machine_integers(mdp, functions, h) or table.from_fractions(
+        np.vstack([layers, backups(mdp, functions, h, budget)])
+    )
     here, following = (side[rows] for side in functions._links(h))
     residuals = table.row_differences(both, here, len(layers) + following)
     if kind == "q":

@@ -1,5 +1,6 @@
 """A table of rationals, in the cheapest form that is still exact."""
 
+import math
 from collections.abc import Sequence
 from fractions import Fraction
 from typing import Any
@@ -101,6 +102,17 @@ def as_table(values: Any, name: str) -> Table:
 
 def from_fractions(exact: Exact) -> Table:
     return _build(*_scaled(exact))
+
+
+def from_integers(cells: NDArray[np.int64], denominator: int) -> Table:
+    common = math.gcd(int(np.gcd.reduce(cells, axis=None)), denominator)
+    return _build(cells // common, denominator // common) if cells.any() else _build(cells, 1)
+
+
+def machine_integers(table: Table) -> tuple[NDArray[np.int64], int, int] | None:
+    """The numerators, their denominator and the largest size among them, if 64 bits hold them."""
+    cells = table._cells
+    return (cells, table._denominator, _largest(cells)) if cells.dtype == np.int64 else None
 
 
 def entries(table: Table) -> Exact:

@@ -22,6 +22,7 @@ _SLICE_SECONDS = 0.03
 _NARROW_RATIO = 1.25
 _BRIEF_NODES = 2_000
 _BRIEF_SECONDS = 0.002
+_BRIEF_MEMORY, _FULL_MEMORY = 2**14, 2**21  # in words; clearing the larger outlasts a brief try
 _SMALL_CELLS = 400
 _STACK_BYTES = 2**28  # over all threads
 
@@ -76,20 +77,25 @@ class Searcher:
         for span in hard:
             yield from self._fully(span, length)
 
-    def _crew(self, span: Span, length: int, size: int) -> tuple[Band, list["_Worker"]]:
+    def _crew(
+        self, span: Span, length: int, size: int, memory: int
+    ) -> tuple[Band, list["_Worker"]]:
         if self._band is None or self._band[0] != span:
             self._band = span, _make_band(self._table, self._order, *span, self._rules)
             self._workers.clear()  # what they remember is in the old band's units
-        self._workers = [worker for worker in self._workers if len(worker.stack.row) > length]
-        self._workers = self._workers or [_Worker(self._table, length)]
+        self._workers = [
+            worker
+            for worker in self._workers
+            if len(worker.stack.row) > length and worker.memory >= memory
+        ] or [_Worker(self._table, length, memory)]
         affordable = _STACK_BYTES // sum(array.nbytes for array in self._workers[0].stack)
         while len(self._workers) < min(size, affordable):
-            self._workers.append(_Worker(self._table, length))
+            self._workers.append(_Worker(self._table, length, memory))
         return self._band[1], self._workers[:size]
 
     def _briefly(self, span: Span, length: int) -> Generator[Chain | None, None, bool]:
         """Returns whether the range was exhausted."""
-        band, (worker,) = self._crew(span, length, 1)
+        band, (worker,) = self._crew(span, length, 1, _BRIEF_MEMORY)
         worker.begin(band, length, None)
         while not worker.done and worker.stack.status[state.NODES] < _BRIEF_NODES:
             ready = search.ready((band, worker.stack, 1), band.cost.size <= _SMALL_CELLS)
@@ -98,7 +104,7 @@ class Searcher:
 
     def _fully(self, span: Span, length: int) -> Iterator[Chain | None]:
         """The workers take the children of the root in turn."""
-        band, crew = self._crew(span, length, self._threads)
+        band, crew = self._crew(span, length, self._threads, _FULL_MEMORY)
         tickets = itertools.count()
         for worker in crew:
             worker.begin(band, length, tickets)
@@ -111,9 +117,9 @@ class Searcher:
 
 
 class _Worker:
-    def __init__(self, table: RankedTable, depth: int) -> None:
-        self._table = table
-        self.stack: Stack = state.new_stack(len(table.rows), len(table.columns), depth)
+    def __init__(self, table: RankedTable, depth: int, memory: int) -> None:
+        self._table, self.memory = table, memory
+        self.stack: Stack = state.new_stack(len(table.rows), len(table.columns), depth, memory)
         self._steps = 8
 
     def begin(self, band: Band, length: int, tickets: Iterator[int] | None) -> None:

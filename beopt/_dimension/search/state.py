@@ -78,11 +78,10 @@ class Stack(NamedTuple):
     memory_facts: Any  # low, high and the length that failed
 
 
-def new_stack(rows: int, columns: int, depth: int) -> Stack:
-    """Zeroed memory is mapped lazily, so only the part that a search reaches is paid for."""
+def new_stack(rows: int, columns: int, depth: int, memory_words: int) -> Stack:
     depth += 1
     words = columns // 62 + 1
-    slots = min(2 ** min(rows, columns, 30), 2**22 // (words + 3)) | 1
+    slots = min(2 ** min(rows, columns, 30), memory_words // (words + 3)) | 1
     return Stack(
         status=np.zeros(7, np.int64),
         counts=np.zeros((depth, 8), np.int64),
