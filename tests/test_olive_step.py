@@ -1,4 +1,5 @@
 import itertools
+from fractions import Fraction
 
 import enumeration
 import highspy
@@ -112,3 +113,9 @@ class TestSurvival:
 def test_bad_batches_get_clear_errors(batches, zeta, message):
     with pytest.raises(beopt.InputError, match=message):
         beopt.olive_step(beopt.TabularClass((2, 1, 1), 0, 1), batches, zeta)
+
+
+@pytest.mark.parametrize("size", [10**10, 10**13, Fraction(1, 10**10)])
+def test_the_units_of_the_features_do_not_fool_the_milp(size):
+    functions = beopt.LinearClass([[[Fraction(1) / size]]], size, "inf", horizon=1)
+    assert_step(functions, [[(0, 0, 0, 0.5, 0)]], 0.1, 0.6)

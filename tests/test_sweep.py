@@ -151,3 +151,10 @@ def test_a_dask_cluster_survives_a_killed_worker(tmp_path):
         assert victim not in client.nthreads()
     assert results(sweep) == results(beopt.sweep("random", tmp_path / "s.jsonl", jobs=1, **grid))
     assert len(saved_keys(path)) == 30
+
+
+def test_the_command_takes_several_run_lengths(cli, tmp_path):
+    command = "sweep", "combination-lock", "--task=golf", "-j1", "--out", tmp_path / "runs.jsonl"
+    records = cli(*command, "--episodes=3,5", "--episodes=7", "--json").json["records"]
+    assert [record["result"]["played"] for record in records] == [3, 5, 7]
+    assert "episodes must be an integer" in cli(*command, "--episodes=many").err

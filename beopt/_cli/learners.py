@@ -137,6 +137,10 @@ def olive(
     cli.finish(run, as_json, Exit.OPEN if run.stop == "max-phases" else _exit_code([run.stop]))
 
 
+def _count(text: str) -> int | str:
+    return int(text) if text.isdecimal() and len(text) < 20 else text
+
+
 def _axis(text: str) -> Any:
     return Option(help=f"{text} Repeat the option, or separate values by commas.")
 
@@ -156,7 +160,7 @@ def sweep(
     seeds: Seeds = None,
     family: Annotated[list[str] | None, _axis("greedy (the default) or dirac.")] = None,
     kind: Annotated[list[str] | None, _axis("q (the default) or v.")] = None,
-    episodes: Annotated[int, Option(help="For golf and verify.")] = 100,
+    episodes: Annotated[list[str] | None, _axis("For golf and verify. Default: 100.")] = None,
     exact: Annotated[bool, Option("--exact", help="OLIVE with exact expectations.")] = False,
     time_limit: Annotated[float | None, Option(help="Seconds for each cell.")] = None,
     jobs: Annotated[
@@ -183,7 +187,7 @@ def sweep(
             seeds=cli.seed_list(seeds) or 0,
             family=cli.split(family) or "greedy",
             kind=cli.split(kind) or "q",
-            episodes=episodes,
+            episodes=list(map(_count, cli.split(episodes))) or 100,
             exact=exact,
             time_limit=time_limit,
             jobs=jobs,

@@ -19,6 +19,7 @@ LeafSolver = Callable[[Indices, Budget], tuple[float, Floats | None]]
 
 _FIRST_TIGHTENING, _TIGHTENING_GROWTH = 15, 5  # in nodes
 _MILP_AFTER = 400  # nodes; on the few steps that need more, HiGHS's cuts repay their cost
+_WELL_SCALED = 1e4
 _DELAY_DISCOUNT = 0.1
 _EASES = (1e-10, -2e-9, -1e-8, -3e-8, -1e-7)
 _MOST_QUEUED_BYTES = 2**28
@@ -127,13 +128,18 @@ class PatternSearch:
         relaxation = self._relaxation
         model = pattern_model(relaxation)
         tolerances = {"mip_abs_gap": PRUNING_GAP / 2, "mip_feasibility_tolerance": 1e-9}
-        answer = solve_milp(model, self._budget, **tolerances)
+        answer = solve_milp(model, self._budget, small_matrix_value=1e-12, **tolerances)
         self._best.nodes += 1
         if answer.loaded:  # a big-M row can leak, so the pattern is solved again as an LP
             scores = np.zeros(relaxation.root.shape)
             scores[relaxation.open] = [z.value for z in model.greedy.values()]
             self.try_leaf(relaxation.leaf(relaxation.root, scores))
-        return answer.bound if answer.bound >= self._best.value - PRUNING_GAP else math.inf
+        program = relaxation.program
+        size = max(np.abs(x).max() for x in (program.lower, program.upper, program.matrix))
+        attained = abs(answer.bound - self._best.value) <= 2 * PRUNING_GAP
+        # This bound has no dual check. Where it is in any doubt, the search over LPs decides.
+        trusted = attained or (not answer.finished and answer.bound > self._best.value)
+        return answer.bound if trusted and size <= _WELL_SCALED else math.inf
 
     def _solve(self, node: np.ndarray, offer: bool) -> Solution:
         self._best.nodes += 1

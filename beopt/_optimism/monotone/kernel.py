@@ -91,9 +91,10 @@ def _begin(graph: Graph, work: Work) -> None:
             reusable &= work.undominated[node, action] or not needed
     if reusable:
         raise_bounds(graph, work)
-        work.bounds[ROOT_BOUND] = -math.inf
+        greatest = -math.inf
         for leaf in range(status[LEAVES]):
-            work.bounds[ROOT_BOUND] = max(work.bounds[ROOT_BOUND], work.leaf_bound[leaf])
+            greatest = max(greatest, work.leaf_bound[leaf])
+        work.bounds[ROOT_BOUND] = greatest
     else:
         status[LEAVES] = status[FRESH_LEAVES] = status[OVERFLOWED] = 0
         for node in range(len(graph.base)):
