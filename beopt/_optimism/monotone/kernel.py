@@ -33,7 +33,6 @@ from beopt._optimism.monotone.state import (
 from beopt._solvers.compiler import Kernel, inlined
 
 _ROUNDS, _ROOT_ROUNDS, _LEAF_ROUNDS = 2, 8, 2_000
-
 _MOST_GROWTH = 4  # leaves only ever split, so they are rebuilt once they have multiplied by this
 
 
