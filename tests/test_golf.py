@@ -7,7 +7,9 @@ import reference
 
 import beopt
 from beopt._learners.sampler import Sampler
+from beopt._optimism.golf import confidence_set
 from beopt._optimism.monotone import driver
+from beopt._problem.budget import Budget
 
 
 def lock(kind):
@@ -161,3 +163,15 @@ def test_leaves_kept_between_episodes_lose_no_optimum(seed, leaf_bytes, monkeypa
     assert cold[-1] == pytest.approx(
         enumeration.golf_value(functions, run.data[:-3], beta, [1, 0, 0]), abs=1e-5
     )
+
+
+def test_an_interrupt_never_reuses_the_last_episodes_bound(monkeypatch):
+    def interrupted(*_):
+        raise KeyboardInterrupt
+
+    confidence = confidence_set(beopt.TabularClass((1, 1, 1), 0, 1), [(0, 0, 0, 0, 0)], 0.01)
+    assert confidence.optimum(Budget()).upper == pytest.approx(0.1)
+    confidence.add(0, 0, 1, 0)
+    monkeypatch.setattr(driver.MonotoneSearch, "run", interrupted)
+    step = confidence.optimum(Budget())
+    assert step.stop == "interrupted" and step.upper >= 0.5 + 0.005**0.5

@@ -61,8 +61,9 @@ class ContinuousConfidence:
         return best.result(budget)
 
     def _monotone(self, search: MonotoneSearch, best: Incumbent, budget: Budget) -> Floats:
+        search.load(self._summary()[0])
         try:
-            search.run(self._summary()[0], budget, self._previous)
+            search.run(budget, self._previous)
         finally:
             q = search.function()
             best.cap(search.upper)

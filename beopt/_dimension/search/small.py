@@ -72,7 +72,7 @@ class ColumnSets:
         self._orderable.append(longer)
         self._loads = loads
 
-    def _ordered(self, chosen: int, scale: int) -> Chain | None:
+    def _ordered(self, chosen: int, scale: int) -> Chain:
         """Peel off a possible last element, again and again."""
         costs, pairs = self._costs, []
         while members := [j for j in range(len(costs)) if chosen >> j & 1]:
@@ -85,4 +85,6 @@ class ColumnSets:
             )
             pairs.append((row, column))
             chosen ^= 1 << column
-        return self._table.chain(*zip(*reversed(pairs)))
+        chain = self._table.chain(*zip(*reversed(pairs)))
+        assert chain  # None would be taken for a proof that there is no sequence
+        return chain

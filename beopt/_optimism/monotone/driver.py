@@ -44,10 +44,13 @@ class MonotoneSearch:
             values = q[h].max(axis=1)
         return q
 
-    def run(self, steps: Sequence[Empirical], budget: Budget, hint: Floats | None) -> None:
-        """Sets `upper` and `nodes`, even if it is cut short."""
+    def load(self, steps: Sequence[Empirical]) -> None:
+        """Take new data, and forget the bound and the function of the old."""
         self._steps, self._bonus, self.upper, self.nodes = steps, np.zeros(self._shape), np.inf, 0
-        earlier, self._earlier = self._earlier, None
+
+    def run(self, budget: Budget, hint: Floats | None) -> None:
+        """`upper` and `function` are valid for the loaded data, even if this is cut short."""
+        steps, earlier, self._earlier = self._steps, self._earlier, None
         if (support := sum(step.support for step in steps)) != self._support:
             self._layout = Layout(self._shape, steps, self._start, self._high)
             self._support, earlier = support, None
