@@ -1,11 +1,11 @@
 """Independent sequences, checked in rationals. Every lower bound passes through here."""
 
-import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
 
+from beopt._problem import arrays
 from beopt._problem.numbers import ZERO
 
 
@@ -27,14 +27,10 @@ def empty_chain(eps: Fraction) -> Chain:
 
 
 def prefix_load(row: Sequence[Fraction], length: int) -> Fraction:
-    numerator, denominator = 0, 1  # reduced once, at the end
-    for x in row[:length]:
-        if x is not ZERO:
-            below = x.denominator**2
-            common = math.lcm(denominator, below)
-            numerator = numerator * (common // denominator) + x.numerator**2 * (common // below)
-            denominator = common
-    return Fraction(numerator, denominator)
+    scaled, denominator = arrays.as_integers(
+        arrays.objects(x for x in row[:length] if x is not ZERO)
+    )
+    return Fraction(scaled.dot(scaled), denominator**2)
 
 
 def checked_chain(

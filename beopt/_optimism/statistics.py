@@ -28,13 +28,13 @@ class Tally:
     """Counts and summed rewards, by pair and successor."""
 
     def __init__(self, last: bool) -> None:
-        self._kept = slice(0 if last else None)  # nothing follows the last step
+        self._last = last  # nothing follows the last step, so its successors are not told apart
         self._counts: dict[tuple[int, int], float] = defaultdict(float)
         self._rewards: dict[tuple[int, int], float] = defaultdict(float)
         self._support = -1
 
     def add(self, pair: int, reward: float, successor: int, count: int) -> None:
-        key = pair, successor if self._kept.stop is None else 0
+        key = pair, 0 if self._last else successor
         self._counts[key] += count
         self._rewards[key] += count * reward
 
@@ -49,9 +49,9 @@ class Tally:
         rewards = np.bincount(self._row, np.fromiter(self._rewards.values(), float), size) / counts
         moves = np.zeros((size, len(self._successors)))
         moves[self._row, self._column] = seen / counts[self._row]
-        successors = self._successors[self._kept]
+        kept = slice(0 if self._last else None)
         return Empirical(
-            self._pairs, counts, rewards, successors, moves[:, self._kept], self._support
+            self._pairs, counts, rewards, self._successors[kept], moves[:, kept], self._support
         )
 
 

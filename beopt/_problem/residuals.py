@@ -34,16 +34,16 @@ def _in_machine_integers(mdp: MDP, functions: ListedClass, h: int) -> Table | No
     here, following, numbers = map(table.machine_integers, parts)
     if not (here and following and numbers):
         return None
-    product = following[1] * numbers[1]
-    unit = math.lcm(here[1], product)
-    target_size = numbers[2] * following[1] + numbers[1] * following[2]
-    if max(unit, here[2] * unit // here[1], target_size * unit // product) >= 2**60:
+    product = following.denominator * numbers.denominator
+    unit = math.lcm(here.denominator, product)
+    target_size = numbers.largest * following.denominator + numbers.denominator * following.largest
+    if max(unit, here.largest * unit // here.denominator, target_size * unit // product) >= 2**60:
         return None
-    weights, rewards = np.split(numbers[0][0], [len(step.pair)])
-    values = following[0].reshape(-1, states, actions).max(axis=2)
+    weights, rewards = np.split(numbers.cells[0], [len(step.pair)])
+    values = following.cells.reshape(-1, states, actions).max(axis=2)
     means = np.add.reduceat(weights * values[:, step.successor], step.first[:-1], axis=1)
-    targets = (rewards * following[1] + means) * (unit // product)
-    return table.from_integers(np.vstack([here[0] * (unit // here[1]), targets]), unit)
+    targets = (rewards * following.denominator + means) * (unit // product)
+    return table.from_integers(np.vstack([here.cells * (unit // here.denominator), targets]), unit)
 
 
 def residual_table(

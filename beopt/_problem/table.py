@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from fractions import Fraction
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -109,10 +109,16 @@ def from_integers(cells: NDArray[np.int64], denominator: int) -> Table:
     return _build(cells // common, denominator // common) if cells.any() else _build(cells, 1)
 
 
-def machine_integers(table: Table) -> tuple[NDArray[np.int64], int, int] | None:
-    """The numerators, their denominator and the largest size among them, if 64 bits hold them."""
+class Integers(NamedTuple):
+    cells: NDArray[np.int64]
+    denominator: int
+    largest: int
+
+
+def machine_integers(table: Table) -> Integers | None:
+    """None unless 64 bits hold the numerators."""
     cells = table._cells
-    return (cells, table._denominator, _largest(cells)) if cells.dtype == np.int64 else None
+    return Integers(cells, table._denominator, _largest(cells)) if cells.dtype == np.int64 else None
 
 
 def entries(table: Table) -> Exact:

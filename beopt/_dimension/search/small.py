@@ -5,13 +5,13 @@ followed at once, as the bits of one integer for each set.
 """
 
 import bisect
-import math
 from collections.abc import Iterator
 
 import numpy as np
 
 from beopt._dimension.ranked import RankedTable
 from beopt._dimension.sequence import Chain
+from beopt._problem import arrays
 
 _MOST_WORK = 4_000_000
 _MOST_BITS = 5_000  # of the common denominator
@@ -21,17 +21,17 @@ def is_small(table: RankedTable) -> bool:
     rows, columns = table.ranks.shape
     if (rows * columns) << min(columns, 30) > _MOST_WORK or rows * columns > 2_000:
         return False
-    denominators = {table.sizes[rank].denominator for rank in np.unique(table.ranks).tolist()}
-    return sum(map(int.bit_length, denominators)) <= _MOST_BITS
+    sizes = (table.sizes[rank] for rank in np.unique(table.ranks).tolist())
+    return arrays.common_denominator(sizes, _MOST_BITS) is not None
 
 
 class ColumnSets:
     def __init__(self, table: RankedTable) -> None:
         self._table = table
-        sizes = {rank: table.sizes[rank] for rank in np.unique(table.ranks).tolist()}
-        unit = math.lcm(*(size.denominator for size in sizes.values()))
-        squares = {rank: int(size * unit) ** 2 for rank, size in sizes.items()}
-        self._ranks = [rank for rank in sizes if rank >= table.first]
+        ranks = np.unique(table.ranks).tolist()
+        sizes, _ = arrays.as_integers(arrays.objects(table.sizes[rank] for rank in ranks))
+        squares = dict(zip(ranks, sizes**2))
+        self._ranks = [rank for rank in ranks if rank >= table.first]
         self._scales = [squares[rank] for rank in self._ranks]
         self._costs = [[squares[rank] for rank in column] for column in table.ranks.T.tolist()]
         self._witnessed = [[self._up_to(cost) for cost in column] for column in self._costs]
