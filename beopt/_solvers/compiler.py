@@ -94,6 +94,7 @@ def _compile(function: Callable[..., Any], example: tuple[Any, ...]) -> Any:
 
 def _source_digest(function: Callable[..., Any]) -> str:
     """numba watches only the kernel's own file, and would load stale code after an upgrade."""
-    folders = Path(function.__code__.co_filename).parent, Path(__file__).parent
-    sources = (path.read_bytes() for folder in folders for path in sorted(folder.glob("*.py")))
-    return hashlib.sha256(b"".join(sources)).hexdigest()[:16]
+    here = Path(__file__)
+    own = Path(function.__code__.co_filename).parent.glob("*.py")
+    paths = sorted([*own, here, *here.parent.glob("lanes*.py")])
+    return hashlib.sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()[:16]
