@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from beopt._dimension.result import DimensionResult as DimensionResult
     from beopt._errors import EmptyConfidenceSet as EmptyConfidenceSet
     from beopt._errors import InputError as InputError
+    from beopt._errors import InputWarning as InputWarning
     from beopt._errors import MissingExtraError as MissingExtraError
     from beopt._errors import OpenBracketError as OpenBracketError
     from beopt._errors import SolverError as SolverError
@@ -96,6 +97,7 @@ _HOMES = {
     "_errors": [
         "EmptyConfidenceSet",
         "InputError",
+        "InputWarning",
         "MissingExtraError",
         "OpenBracketError",
         "SolverError",

@@ -1,4 +1,4 @@
-"""The exceptions that beopt raises on purpose."""
+"""The exceptions and warnings that beopt raises on purpose."""
 
 import difflib
 import importlib
@@ -8,6 +8,10 @@ from types import ModuleType
 
 class InputError(ValueError):
     """Bad input. The message names the place and the cause."""
+
+
+class InputWarning(UserWarning):
+    """The input was accepted, but may not mean what was intended. The message says why."""
 
 
 class EmptyConfidenceSet(Exception):
