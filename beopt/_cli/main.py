@@ -3,13 +3,16 @@
 import io
 import os
 import sys
-from typing import Annotated
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Annotated, Any
 
 import typer
 
 from beopt._cli import dimensions, learners, theory, tools
 from beopt._cli.common import Exit, start_clock
-from beopt._errors import InputError, MissingExtraError, SolverError
+from beopt._errors import InputError, InputWarning, MissingExtraError, SolverError
 from beopt._solvers import background
 from beopt._version import __version__
 
@@ -47,16 +50,40 @@ def _main(
     """
 
 
+def _say(label: str, message: object) -> None:
+    from beopt._report.text import printable
+
+    print(f"{label}: {printable(str(message))}", file=sys.stderr)
+
+
+@contextmanager
+def _plain_warnings() -> Iterator[None]:
+    """Each distinct `InputWarning` becomes one line, without Python's file and source line."""
+    seen: set[str] = set()
+    show_other = warnings.showwarning
+
+    def show(message: Any, category: type[Warning], *place: Any) -> None:
+        if not issubclass(category, InputWarning):
+            show_other(message, category, *place)
+        elif (line := " ".join(str(message).splitlines())) not in seen:
+            seen.add(line)
+            _say("warning", line)
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("always", InputWarning)
+        warnings.showwarning = show  # type: ignore[assignment]
+        yield
+
+
 def main(arguments: list[str] | None = None) -> int:
     start_clock()
     try:
-        app(arguments, prog_name="beopt")
+        with _plain_warnings():
+            app(arguments, prog_name="beopt")
     except SystemExit as end:
         return int(end.code or 0)
     except (InputError, MissingExtraError, SolverError, MemoryError) as error:
-        from beopt._report.text import printable
-
-        print(f"error: {printable(str(error) or 'out of memory')}", file=sys.stderr)
+        _say("error", str(error) or "out of memory")
         return Exit.BAD_INPUT if isinstance(error, InputError | MissingExtraError) else Exit.OPEN
     return Exit.DONE
 
