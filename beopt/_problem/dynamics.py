@@ -1,13 +1,16 @@
 """One step of an MDP: sparse outcomes for each state-action pair."""
 
-from collections.abc import Iterable, Mapping
+import warnings
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from fractions import Fraction
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from beopt._errors import InputError
+from beopt._errors import InputError, InputWarning
 from beopt._problem import arrays
 from beopt._problem.arrays import Exact, Floats
 from beopt._problem.numbers import ZERO, show
@@ -17,28 +20,68 @@ Outcome = tuple[int, Fraction, Fraction]  # next state, probability, reward
 Row = tuple[Outcome, ...]
 Law = dict[int, Fraction]  # positive masses on states, or on pairs s·A + a
 
-_ROW_SUM_TOLERANCE = Fraction(1, 10**6)
+_SILENT_MISS, _GREATEST_MISS = Fraction(1, 10**6), Fraction(1, 10**4)
+_NOISE = {np.float64: Fraction(1, 10**14), np.float32: Fraction(1, 2**22)}
+_rounded: ContextVar[list[str] | None] = ContextVar("rounded", default=None)
 
 
-def probability_row(outcomes: Iterable[Outcome], where: str) -> Row:
-    """Check, merge and normalise the outcomes of one pair."""
+@contextmanager
+def rounded_rows() -> Iterator[None]:
+    """Give one warning for all the rows that `probability_row` has to scale inside the block."""
+    found: list[str] = []
+    token = _rounded.set(found)
+    try:
+        yield
+    finally:
+        _rounded.reset(token)
+    if found:
+        _report_rounding(found[0] + (f" ({len(found)} rows in all)" if len(found) > 1 else ""))
+
+
+def _report_rounding(message: str) -> None:
+    if (found := _rounded.get()) is None:
+        warnings.warn(message, InputWarning, stacklevel=2)
+    else:
+        found.append(message)
+
+
+def probability_row(outcomes: Iterable[Outcome], where: str, precision: Any = np.float64) -> Row:
+    """Check, merge and normalise the outcomes of one pair, computed in floats of `precision`."""
+    listed = [outcome for outcome in outcomes if outcome[1]]
+    total = sum((probability for _, probability, _ in listed), ZERO)
+    if total != 1 or any(probability < 0 for _, probability, _ in listed):
+        listed, total = _without_noise(listed, total, precision)
     masses: dict[tuple[int, Fraction], Fraction] = {}
-    for successor, probability, reward in outcomes:
+    for successor, probability, reward in listed:
         if probability < 0:
             raise InputError(
                 f"{where}: the probability of state {successor} is negative "
                 f"({show(float(probability))})"
             )
-        if probability:
-            key = (successor, reward)
-            masses[key] = masses[key] + probability if key in masses else probability
-    total = sum(masses.values(), ZERO)
-    if abs(total - 1) > _ROW_SUM_TOLERANCE:
-        raise InputError(f"{where}: the probabilities sum to {float(total):.10g}, not 1")
+        key = (successor, reward)
+        masses[key] = masses[key] + probability if key in masses else probability
+    if abs(total - 1) > _SILENT_MISS:
+        miss = f"{where}: the probabilities sum to {float(total):.10g}, not 1"
+        if abs(total - 1) > _GREATEST_MISS:
+            raise InputError(miss)
+        _report_rounding(f"{miss}, and were normalised")
     return tuple(
         (successor, mass if total == 1 else mass / total, reward)
         for (successor, reward), mass in sorted(masses.items())
     )
+
+
+def _without_noise(
+    outcomes: list[Outcome], total: Fraction, precision: Any
+) -> tuple[list[Outcome], Fraction]:
+    """Drop what is left of 1 − 0.9 − 0.1, but keep a true tail such as e⁻⁴⁰. Also the new total."""
+    tiny = [p for _, p, _ in outcomes if abs(p) <= _NOISE[precision]]
+    no_room = total - sum(tiny) == 1
+    # A difference of floats near 1 has only a few bits, so it lies on a coarse binary grid.
+    grid = float(np.finfo(precision).eps) / 2**10
+    noise = {p for p in tiny if no_room or p < 0 or (p > grid and float(precision(p)) % grid == 0)}
+    kept = [outcome for outcome in outcomes if outcome[1] not in noise] if noise else outcomes
+    return kept, total - sum(p for p in tiny if p in noise)
 
 
 class Dynamics:

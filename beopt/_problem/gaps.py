@@ -42,10 +42,10 @@ def filled_step(
             )
         if None in own and not copying:
             raise InputError(
-                f"{missing(s, own.index(None))}, so that action is unavailable. beopt needs every "
-                "action in every state, and padding can change the dimension. Give the action "
-                'its own outcomes, or pass unavailable="copy" (--unavailable copy) to repeat the '
-                "state's first available action"
+                f"{missing(s, own.index(None))}. beopt needs every action in every state, and "
+                "padding would change the dimension. Give the unavailable action its own outcomes, "
+                'or pass unavailable="copy" (--unavailable copy) to repeat the state\'s first '
+                "available action"
             )
         filled += [row or first for row in own]
     return Dynamics(filled, states)
