@@ -1,14 +1,27 @@
-"""Time limits and Ctrl-C, as one mechanism."""
+"""Time limits and Ctrl-C, as one mechanism.
+
+Solvers call `Budget.check` between units of work. The exact arithmetic beneath them has no budget
+in hand, and calls `checkpoint`, which asks the budget of the enclosing `Budget.guard`.
+"""
 
 import math
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from enum import StrEnum
-from typing import Any
+from typing import Any, TypeVar
 
 from beopt._problem.numbers import non_negative, whole
+
+_Item = TypeVar("_Item")
+
+_GRACE_SECONDS = 1.0  # past the limit, to finish a first bound or to recheck the last one
+_CHUNK_CELLS = 50_000
+
+clock = time.monotonic  # tests put a count of work in its place
+_guarding: ContextVar["Budget | None"] = ContextVar("guarding", default=None)
 
 
 class Stop(StrEnum):
@@ -29,10 +42,11 @@ class Budget:
     """The time left for one question, and the reason if it was cut short."""
 
     def __init__(self, time_limit: Any = None) -> None:
-        self.started = time.monotonic()
+        self.started = clock()
         unlimited = time_limit is None or (isinstance(time_limit, float) and time_limit == math.inf)
         seconds = math.inf if unlimited else float(non_negative(time_limit, "time_limit"))
         self.deadline = self.started + seconds
+        self.cutoff = self.deadline + _GRACE_SECONDS
         self.stop: Stop | None = None
         self.checks = 0  # a measure of work that does not depend on the machine
         self.most_checks = math.inf
@@ -48,39 +62,68 @@ class Budget:
 
     @property
     def elapsed(self) -> float:
-        return time.monotonic() - self.started
+        return clock() - self.started
 
     @property
     def remaining(self) -> float:
-        return max(0.0, self.deadline - time.monotonic())
+        return max(0.0, self.deadline - clock())
+
+    @property
+    def overdue(self) -> bool:
+        """Whether the grace after the limit has passed too."""
+        return self.cutoff < math.inf and clock() >= self.cutoff
 
     def check(self) -> None:
         self.checks += 1
-        if time.monotonic() >= self.deadline or self.checks > self.most_checks:
+        if clock() >= self.deadline or self.checks > self.most_checks:
             raise OutOfTime
 
     def part(self, seconds: float | None) -> "Budget":
         """A budget of at most `seconds` out of this one. Ctrl-C in it ends this one too."""
         part = Budget(min(self.remaining, math.inf if seconds is None else seconds))
-        part._parent = self
+        part._parent, part.cutoff = self, min(part.cutoff, self.cutoff)
         if self.interrupted:
             part.stop = Stop.INTERRUPTED
         return part
 
     def interrupt(self) -> None:
         self.stop, self.deadline = Stop.INTERRUPTED, -math.inf
+        self.cutoff = min(self.cutoff, clock() + _GRACE_SECONDS)
         if self._parent:
             self._parent.interrupt()
 
     @contextmanager
     def guard(self) -> Iterator[None]:
         """End the block early, and record why, when time runs out or the user interrupts."""
+        outer = _guarding.set(self)
         try:
             yield
         except OutOfTime:
             self.stop = self.stop or Stop.TIME_LIMIT
         except KeyboardInterrupt:
             self.interrupt()
+        finally:
+            _guarding.reset(outer)
+
+
+def checkpoint() -> None:
+    """Unwind to the enclosing guard, if there is one and it is overdue."""
+    if (budget := _guarding.get()) and budget.overdue:
+        raise OutOfTime
+
+
+def paced(items: Iterable[_Item]) -> Iterator[_Item]:
+    """The items, with a checkpoint before each."""
+    for item in items:
+        checkpoint()
+        yield item
+
+
+def chunks(count: int, cells_each: int = 1) -> Iterator[slice]:
+    """Slices that cover `count` items, with a checkpoint between any two."""
+    size = max(1, _CHUNK_CELLS // max(1, cells_each))
+    yield slice(0, size)
+    yield from paced(slice(start, start + size) for start in range(size, count, size))
 
 
 def thread_count(threads: Any) -> int:

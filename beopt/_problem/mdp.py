@@ -14,6 +14,7 @@ import numpy as np
 from beopt._errors import InputError, brief, suggestion
 from beopt._problem import arrays, limits
 from beopt._problem.arrays import Exact, Indices
+from beopt._problem.budget import paced
 from beopt._problem.dynamics import Dynamics, Law, probability_row
 from beopt._problem.environments import arrays_from_quantecon, dynamics_from_gymnasium
 from beopt._problem.layouts import dynamics_from_arrays
@@ -115,16 +116,15 @@ class MDP:
     @cached_property
     def optimal_value(self) -> Fraction:
         """V* at the start."""
-        return expectation(self._start, self.optimal_q[0].max(axis=1))
+        from beopt._problem.induction import start_value
+
+        return start_value(self._steps, self._start, None)
 
     def policy_value(self, policy: Any) -> Fraction:
         """The expected return of `policy`, an (H, S) array of action indices."""
-        actions = checked_policy(policy, self.shape)
-        _, states, count = self.shape
-        values = arrays.zeros(states)
-        for step, chosen in zip(reversed(self._steps), actions[::-1]):
-            values = step.backup(values, np.arange(states) * count + chosen)
-        return expectation(self._start, values)
+        from beopt._problem.induction import start_value
+
+        return start_value(self._steps, self._start, checked_policy(policy, self.shape))
 
     def occupancy(self, policy: Any) -> Exact:
         """The law of (s_h, a_h) under `policy` at every step, (H, S, A)."""
@@ -223,7 +223,7 @@ def checked_function(q: Any, shape: tuple[int, int, int]) -> Exact:
 
 
 def expectation(law: Law, values: Any) -> Fraction:
-    return sum((mass * values[point] for point, mass in law.items()), ZERO)
+    return sum((mass * values[point] for point, mass in paced(law.items())), ZERO)
 
 
 def dense_law(law: Law, size: int) -> Exact:

@@ -1,7 +1,7 @@
 """A table of rationals, in the cheapest form that is still exact."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from fractions import Fraction
 from typing import Any, NamedTuple
 
@@ -11,9 +11,11 @@ from numpy.typing import NDArray
 from beopt._errors import InputError
 from beopt._problem import arrays
 from beopt._problem.arrays import Exact, Floats
+from beopt._problem.budget import checkpoint, chunks, paced
 from beopt._problem.numbers import ZERO, rational
 
 _DENOMINATOR_BITS = 400
+_BLOCK_TERMS = 500_000
 
 
 class Table:
@@ -75,8 +77,14 @@ def _scaled(exact: Exact) -> tuple[NDArray[Any], int]:
     denominator = arrays.common_denominator(exact.flat, _DENOMINATOR_BITS)
     if denominator is None:
         return exact, 1
-    cells = arrays.numerators(exact, denominator)
+    cells = _by_rows(lambda rows: arrays.numerators(exact[rows], denominator), exact.shape)
     return (cells.astype(np.int64) if _largest(cells) < 2**61 else cells), denominator
+
+
+def _by_rows(rows_of: Callable[[slice], NDArray[Any]], shape: Sequence[int]) -> NDArray[Any]:
+    """An array built a few rows at a time, so that a time limit can end the work."""
+    parts = [rows_of(rows) for rows in chunks(shape[0], math.prod(shape[1:]))]
+    return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
 
 def _largest(cells: NDArray[Any]) -> int:
@@ -121,17 +129,39 @@ def machine_integers(table: Table) -> Integers | None:
     return Integers(cells, table._denominator, _largest(cells)) if cells.dtype == np.int64 else None
 
 
+def cell_bytes(table: Table) -> int:
+    """About how much memory an entry takes once it is in a form for arithmetic."""
+    sample = table._cells.flat[:: max(1, table._cells.size // 50)]
+    if sample.dtype != object:
+        return 8 if sample.dtype.kind == "i" else 50
+    return max(map(number_bytes, sample), default=8)
+
+
+def number_bytes(number: Fraction | int) -> int:
+    bits = number.numerator.bit_length() + number.denominator.bit_length()
+    return (40 if type(number) is int else 130) + bits // 7
+
+
 def entries(table: Table) -> Exact:
-    if table._cells.dtype.kind == "f":
-        return arrays.rational_array(table._cells, "table", model=False)
-    cells = table._cells.astype(object)
-    exact = (Fraction(cell, table._denominator) if cell else ZERO for cell in cells.flat)
-    return arrays.objects(exact).reshape(cells.shape)
+    def exact(rows: slice) -> Exact:
+        cells = table._cells[rows]
+        if cells.dtype.kind == "f":
+            return arrays.rational_array(cells, "table", model=False)
+        whole = cells.astype(object).flat
+        if cells.dtype == object:
+            whole = paced(whole)
+        fractions = (Fraction(cell, table._denominator) if cell else ZERO for cell in whole)
+        return arrays.objects(fractions).reshape(cells.shape)
+
+    return _by_rows(exact, table._cells.shape)
 
 
 def approximate(table: Table) -> Floats:
-    cells, denominator = table._cells, table._denominator
-    return arrays.floats(cells if denominator == 1 else cells.astype(object) / denominator)
+    def rounded(rows: slice) -> Floats:
+        cells, denominator = table._cells[rows], table._denominator
+        return arrays.floats(cells if denominator == 1 else cells.astype(object) / denominator)
+
+    return _by_rows(rounded, table._cells.shape)
 
 
 def select(table: Table, rows: Any, columns: Any = slice(None)) -> Table:
@@ -139,9 +169,9 @@ def select(table: Table, rows: Any, columns: Any = slice(None)) -> Table:
 
 
 def distinct_rows(table: Table) -> list[int]:
-    first: dict[tuple[Any, ...], int] = {}
-    for position, row in enumerate(table._cells.tolist()):
-        first.setdefault(tuple(row), position)
+    first: dict[Any, int] = {}
+    for position, row in enumerate(paced(table._cells)):
+        first.setdefault(tuple(row) if row.dtype == object else (row + 0).tobytes(), position)
     return list(first.values())
 
 
@@ -149,41 +179,67 @@ def row_differences(table: Table, first: Any, second: Any) -> Table:
     cells, denominator = _arithmetic_form(table)
     if cells.dtype != object and _largest(cells) >= 2**61:
         cells = cells.astype(object)
-    return _build(cells[first] - cells[second], denominator)
+    shape = len(first), cells.shape[1] * _effort(table)
+    return _build(_by_rows(lambda i: cells[first[i]] - cells[second[i]], shape), denominator)
+
+
+def _effort(table: Table) -> int:
+    """How many times longer than usual an operation on two entries takes, roughly."""
+    return 1 + (cell_bytes(table) // 100) ** 2
 
 
 def inner_products(left: Table, right: Table) -> Table:
     """The table whose entry (i, j) is row i of `left` times row j of `right`."""
     (a, a_scale), (b, b_scale) = _arithmetic_form(left), _arithmetic_form(right)
     if object not in (a.dtype, b.dtype) and _largest(a) * _largest(b) * a.shape[1] < 2**61:
-        return _build(a @ b.T, a_scale * b_scale)
+        shape = len(a), b.size // 100
+        return _build(_by_rows(lambda rows: a[rows] @ b.T, shape), a_scale * b_scale)
     from beopt._problem.linalg import product
 
-    return _build(product(a.astype(object), b.T.astype(object)), a_scale * b_scale)
+    # Square blocks, since each side of a block is converted for FLINT anew.
+    a, b, effort = a.astype(object), b.astype(object), max(_effort(left), _effort(right))
+    side = max(1, math.isqrt(_BLOCK_TERMS // (a.shape[1] * effort)))
+    blocks = [
+        [product(a[i : i + side], b[j : j + side].T) for j in paced(range(0, len(b), side))]
+        for i in range(0, len(a), side)
+    ]
+    return _build(np.block(blocks), a_scale * b_scale)
 
 
 class Magnitudes:
     """The distinct sizes |entry| of a table in increasing order, and each entry's rank."""
 
     def __init__(self, table: Table) -> None:
-        sizes = np.abs(table._cells)
-        self._denominator = table._denominator
-        self._sizes: NDArray[Any]
-        if sizes.dtype == object:
-            distinct = sorted(set(sizes.flat), key=lambda x: (float(x / self._denominator), x))
-            rank = {size: position for position, size in enumerate(distinct)}
-            ranks = np.fromiter(map(rank.__getitem__, sizes.flat), np.int64)
-            self._sizes = arrays.objects(distinct)
-        else:
-            self._sizes, ranks = np.unique(sizes, return_inverse=True)
-        if sizes.dtype.kind == "f":
-            self.floats, first, merged = np.unique(
-                arrays.nearest_floats(self._sizes), return_index=True, return_inverse=True
-            )
-            self._sizes, ranks = self._sizes[first], merged[ranks]
+        cells, self._denominator = table._cells.ravel(), table._denominator
+        sizes = _by_rows(lambda part: np.abs(cells[part]), cells.shape)
+        order = self._order(sizes)
+        checkpoint()
+        sizes = sizes[order]
+        fresh = _changes(sizes)
+        self._sizes: NDArray[Any] = sizes[fresh]
+        del sizes
+        if cells.dtype.kind == "f":  # several floats may stand for one fraction
+            floats = _by_rows(lambda i: arrays.nearest_floats(self._sizes[i]), self._sizes.shape)
+            fresh[fresh.copy()] = kept = _changes(floats)
+            self._sizes, self.floats = self._sizes[kept], floats[kept]
         else:
             self.floats = approximate(_build(self._sizes, self._denominator))
-        self.ranks = ranks.reshape(sizes.shape).astype(np.int32)
+        checkpoint()
+        self.ranks = np.empty(table.shape, np.int32)
+        self.ranks.ravel()[order] = np.cumsum(fresh, dtype=np.int32) - 1
+
+    def _order(self, sizes: NDArray[Any]) -> NDArray[Any]:
+        """Long numbers are sorted as floats, and exactly only where those tie."""
+        if sizes.dtype != object:
+            return np.argsort(sizes)
+        floats = approximate(_build(sizes, self._denominator))
+        order = np.argsort(floats)
+        starts = _changes(floats[order])
+        runs, edges = np.cumsum(starts) - 1, np.append(np.flatnonzero(starts), len(order))
+        for run in paced(np.unique(runs[_changes(sizes[order]) & ~starts])):
+            tied = order[edges[run] : edges[run + 1]]
+            tied[:] = tied[np.argsort(sizes[tied])]
+        return order
 
     def __len__(self) -> int:
         return len(self._sizes)
@@ -202,3 +258,9 @@ class Magnitudes:
                 return None
         sizes = sizes // max(1, np.gcd.reduce(sizes))
         return arrays.floats(sizes) if sizes[-1] < bound else None
+
+
+def _changes(values: NDArray[Any]) -> NDArray[np.bool_]:
+    """Which values differ from the one before. The first does."""
+    later, earlier = values[1:], values[:-1]
+    return np.append(True, _by_rows(lambda part: later[part] != earlier[part], later.shape))
