@@ -6,6 +6,7 @@ bounds that way, and never from a solver's status alone.
 
 import math
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -16,7 +17,8 @@ from beopt._problem.arrays import Floats
 class Program:
     """Maximise objective·x for lower ≤ x ≤ upper and row_lower ≤ matrix·x ≤ row_upper.
 
-    For each cone (B, b), the vector y = Bx + b must have y[0] ≥ ‖y[1:]‖.
+    For each cone (B, b), the vector y = Bx + b must have y[0] ≥ ‖y[1:]‖. `sizes` gives the
+    natural size of each variable, if that is not 1. It helps the solvers and changes no answer.
     """
 
     objective: Floats
@@ -26,6 +28,11 @@ class Program:
     row_lower: Floats
     row_upper: Floats
     cones: list[tuple[Floats, Floats]] = field(default_factory=list)
+    sizes: Floats | None = None
+
+    @property
+    def variable_sizes(self) -> Floats:
+        return np.ones(len(self.objective)) if self.sizes is None else self.sizes
 
 
 @dataclass(frozen=True)
@@ -36,13 +43,42 @@ class Solution:
     x: Floats | None = None
     row_duals: Floats | None = None
 
+    def settles(self, program: Program) -> bool:
+        """Whether the bound is as good as a solver can make it, so that no retry is of use."""
+        if self.x is None or self.bound == math.inf:
+            return self.bound == -math.inf
+        return abs(self.bound - program.objective @ self.x) <= max(1e-7, 1e-10 * abs(self.bound))
+
 
 FAILED = Solution(math.inf)
 INFEASIBLE = Solution(-math.inf)
 
 
-def box_bound(reduced: Floats, lower: Floats, upper: Floats, terms: Floats) -> float:
-    """Σ terms + max reduced·x over the box, rounded up."""
-    gains = np.maximum(reduced * lower, reduced * upper)
-    bound = terms.sum() + gains.sum() + 1e-14 * (np.abs(terms).sum() + np.abs(gains).sum())
-    return float(bound) if np.isfinite(bound) else math.inf
+class DualCheck:
+    """The bounds that multipliers on the rows of one matrix prove, dense or sparse."""
+
+    def __init__(self, matrix: Any) -> None:
+        self._columns, self._sizes = matrix.T, abs(matrix.T)
+        # One rounding for each term of a column's sum, and a few for the entries themselves.
+        self._rounding = 1.2e-16 * ((matrix != 0).sum(axis=0) + 8)
+
+    def bound(
+        self, objective: Any, duals: Floats, limits: Floats, lower: Floats, upper: Floats
+    ) -> float:
+        """duals·limits + max (objective − duals·matrix)·x over the box, rounded up.
+
+        With the objective 0, a negative bound proves that the program is infeasible.
+        """
+        with np.errstate(over="ignore", invalid="ignore"):
+            reduced = objective - self._columns @ duals
+            noise = self._rounding * (np.abs(objective) + self._sizes @ np.abs(duals))
+            gains = np.maximum(*(reduced * end + noise * np.abs(end) for end in (lower, upper)))
+            terms = np.concatenate([duals * limits, gains])
+            bound = terms.sum() + 1e-14 * np.abs(terms).sum()
+        return float(bound) if np.isfinite(bound) else math.inf
+
+
+def row_factors(largest: Floats, most: float) -> Floats:
+    """Powers of two that bring each row's largest entry to between about 1 and `most`."""
+    largest = np.where(largest > 1e-290, largest, 1)
+    return 2.0 ** np.round(np.log2(np.clip(largest, 1, most) / largest))
