@@ -5,9 +5,12 @@ A sequence is valid for every ε below its least witness. So the dimension is at
 """
 
 import bisect
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from decimal import Context, Decimal
 from fractions import Fraction
 from typing import Any
+
+import numpy as np
 
 from beopt._dimension.api import bellman_question, eluder_question
 from beopt._dimension.beam import Beam
@@ -16,15 +19,15 @@ from beopt._dimension.ranked import RankedTable
 from beopt._dimension.result import Bracket
 from beopt._dimension.search.driver import Searcher
 from beopt._dimension.sequence import Chain
-from beopt._dimension.stage import narrow
+from beopt._dimension.stage import contradiction, narrow
 from beopt._errors import InputError
 from beopt._problem import arrays, limits
 from beopt._problem.budget import Budget, Stop, thread_count
 from beopt._problem.display import Displayable
 from beopt._problem.mdp import MDP
-from beopt._problem.numbers import positive, show
+from beopt._problem.numbers import ONE, positive, show
 from beopt._problem.problem import FunctionClass
-from beopt._problem.residuals import residual_sizes
+from beopt._problem.residuals import residual_range
 from beopt._problem.table import Table, as_table
 
 _GRID_POINTS = 10
@@ -33,10 +36,13 @@ _FIRST_STRIDE = 4  # in ranks
 
 @dataclass(frozen=True)
 class ProfilePoint(Bracket):
+    """`proof` is "exact", or "numerical" if `upper` trusts a floating-point solver."""
+
     eps: Fraction
     lower: int
     upper: int
     stop: Stop | None = None
+    proof: str = "exact"
 
 
 @dataclass(frozen=True)
@@ -45,6 +51,7 @@ class Profile(Displayable):
 
     It is at least k for every ε below `breakpoints[k − 1]`. `points` are brackets at increasing ε.
     If `exact`, the breakpoints are the true ones, and each point's value holds up to the next.
+    `proof` is "numerical" if that of any point is.
     """
 
     question: str
@@ -54,6 +61,7 @@ class Profile(Displayable):
     stop: Stop | None
     breakpoints: tuple[Fraction, ...]
     points: tuple[ProfilePoint, ...]
+    proof: str = "exact"
 
     def at(self, eps: Any) -> ProfilePoint:
         """The bracket at any ε from the first point on."""
@@ -61,10 +69,9 @@ class Profile(Displayable):
         place = bisect.bisect_right(self.points, scale, key=lambda point: point.eps) - 1
         if place < 0:
             raise InputError(f"eps is below {show(self.points[0].eps)}, where the profile starts")
-        lower, upper = sum(scale < point for point in self.breakpoints), self.points[place].upper
-        return ProfilePoint(
-            scale, lower, upper, None if lower == upper else self.stop or Stop.SIZE_LIMIT
-        )
+        lower, before = sum(scale < point for point in self.breakpoints), self.points[place]
+        stop = None if lower == before.upper else self.stop or Stop.SIZE_LIMIT
+        return ProfilePoint(scale, lower, before.upper, stop, before.proof)
 
 
 def de_profile(
@@ -130,6 +137,7 @@ def profile(
         stop,
         tuple(found.sizes),
         tuple(points),
+        "exact" if all(point.proof == "exact" for point in points) else "numerical",
     )
 
 
@@ -215,13 +223,20 @@ def _grid(question: Question, least: Fraction | None, grid: Any) -> list[Fractio
         raise InputError("values: too many functions for a whole profile; give a grid")
     steps = range(subject.shape[0])
     if question.name == "be" and question.mdp:
-        top = max(residual_sizes(question.mdp, subject, h).max() for h in steps)
+        top = max(np.abs(residual_range(question.mdp, subject, h)).max() for h in steps)
     else:
-        top = max((high - low).max() for low, high in map(subject._layer_range, steps))
-    top = max(1.05 * top, 2 * float(least or 0)) or 1.0
-    bottom = least or Fraction(f"{top / 100:.2g}")
-    ratio = (top / float(bottom)) ** (1 / (_GRID_POINTS - 1))
-    return sorted({bottom, *(Fraction(f"{bottom * ratio**i:.3g}") for i in range(1, _GRID_POINTS))})
+        top = max((high - low).max() for low, high in map(subject._exact_range, steps))
+    top = max(top * Fraction(21, 20), 2 * (least or 0)) or ONE
+    bottom = least or max(_in_digits(top / 100, 2), Fraction(1, limits.MAGNITUDE))
+    top = max(top, 2 * bottom)
+    span = top / bottom
+    ratio = (Decimal(span.numerator) / span.denominator) ** (Decimal(1) / (_GRID_POINTS - 1))
+    inner = (_in_digits(bottom * Fraction(ratio**i), 3) for i in range(1, _GRID_POINTS))
+    return sorted({bottom, *inner})
+
+
+def _in_digits(value: Fraction, digits: int) -> Fraction:
+    return Fraction(Context(prec=digits).divide(value.numerator, value.denominator))
 
 
 def _on_grid(
@@ -237,9 +252,19 @@ def _on_grid(
         narrow(list(dict.fromkeys(stages)), True, part, None)
         longest = max(enumerate(stage.best for stage in stages), key=lambda entry: len(entry[1]))
         found.learn(longest[1])
-        answers.append(question.answer(list(enumerate(stages)), "search", part))
+        answer = question.answer(list(enumerate(stages)), "search", part)
+        answers.append((answer, max(stage.exact_upper for stage in stages)))
     points: list[ProfilePoint] = []
-    for eps, answer in zip(grid, reversed(answers)):
-        point = ProfilePoint(eps, found.lower(eps), min([answer.upper, *(p.upper for p in points)]))
-        points.append(point if point.closed else replace(point, stop=answer.stop))
+    uppers: list[int] = []  # a bound at one ε holds at every larger one
+    exact_uppers: list[int] = []
+    for eps, (answer, exact_upper) in zip(grid, reversed(answers)):
+        uppers.append(answer.upper)
+        exact_uppers.append(exact_upper)
+        lower, proven = found.lower(eps), min(exact_uppers)
+        if lower > proven:
+            raise contradiction(lower, proven)
+        upper = min([proven, *(bound for bound in uppers if bound >= lower)])
+        stop = None if lower == upper else answer.stop or Stop.SOLVER_FAILURE
+        proof = "exact" if upper == proven else "numerical"
+        points.append(ProfilePoint(eps, lower, upper, stop, proof))
     return points

@@ -66,9 +66,6 @@ class Question:
         upper, source = loosest.upper, loosest.source
         exact = max(stage.exact_upper for _, stage in stages) <= upper
         stop = None if len(chain) == upper else (loosest.stuck or budget.stop)
-        if len(chain) > upper:  # a rechecked sequence outranks a floating-point refutation
-            upper, source, exact = max(s.exact_upper for _, s in stages), "counting", True
-            stop = None if len(chain) == upper else Stop.SOLVER_FAILURE
         return DimensionResult(
             lower=len(chain),
             upper=upper,

@@ -16,6 +16,12 @@ class GaveUp(Exception):
         self.reason = reason
 
 
+def contradiction(length: int, bound: int) -> AssertionError:
+    return AssertionError(
+        f"a bug in beopt: a valid sequence of length {length} contradicts the exact bound {bound}"
+    )
+
+
 class Stage:
     """One step's question. Its bracket is valid at every moment, whatever interrupts it."""
 
@@ -23,7 +29,7 @@ class Stage:
         self.eps = eps
         self.best = empty_chain(eps)
         self.upper = self.exact_upper = upper
-        self.source = source
+        self.source = self._exact_source = source
         self.stuck: Stop | None = None
         self.report: Callable[[], None] = lambda: None
 
@@ -41,14 +47,24 @@ class Stage:
     def offer(self, chain: Chain | None) -> None:
         if chain and len(chain) > len(self.best):
             self.best = chain
+            self._reconcile()
             self.report()
 
     def cap(self, upper: int, source: str, exact: bool = True) -> None:
-        if exact:
-            self.exact_upper = min(self.exact_upper, upper)
+        if exact and upper < self.exact_upper:
+            self._exact_source, self.exact_upper = source, upper
         if upper < self.upper:
             self.source, self.upper = source, upper
+            self._reconcile()
             self.report()
+
+    def _reconcile(self) -> None:
+        """A rechecked sequence outranks a numerical bound. It can never pass an exact one."""
+        if len(self.best) > self.exact_upper:
+            raise contradiction(len(self.best), self.exact_upper)
+        if len(self.best) > self.upper:
+            self.source, self.upper = self._exact_source, self.exact_upper
+            self.stuck = Stop.SOLVER_FAILURE
 
 
 def narrow(

@@ -117,7 +117,10 @@ def nearest_floats(values: NDArray[Any]) -> Floats:
     """
     tolerance, bound = snapping_rule(values.dtype)
     given = values.astype(np.float64)
-    result = given.copy() if values.itemsize >= 8 else values.astype(str).astype(np.float64)
+    result = given.copy()
+    if values.itemsize < 8:
+        with np.printoptions(legacy=False):  # a legacy mode prints too few digits
+            result = values.astype(str).astype(np.float64)
     live = np.flatnonzero((given > 0.5 / bound) & (given < bound))
     rest = given[live]
     p, q, p_before, q_before = (np.full(len(live), start) for start in (1.0, 0.0, 0.0, 1.0))

@@ -16,6 +16,7 @@ from beopt._problem import arrays, limits
 from beopt._problem.arrays import Exact, Floats, Indices
 from beopt._problem.mdp import MDP
 from beopt._problem.numbers import positive, show, sqrt_above, whole
+from beopt._problem.precision import Precision, precision_of
 
 Theta = tuple[Fraction, ...]
 
@@ -25,6 +26,7 @@ class ContinuousClass:
 
     kind: str
     shape: tuple[int, int, int]
+    _precision: Precision = None
 
     def _design_on(self, h: int, pairs: Indices) -> Floats:
         """The features of distinct `pairs`, over only the parameters that they depend on."""
@@ -131,6 +133,7 @@ class TabularClass(ContinuousClass):
         limits.check_shape(horizon, states, actions)
         self.shape = (horizon, states, actions)
         self.low, self.high = _by_step(low, horizon, "low"), _by_step(high, horizon, "high")
+        self._precision = precision_of(low, high)
         for h, (least, most) in enumerate(zip(self.low, self.high)):
             if least > most:
                 raise InputError(
@@ -218,6 +221,7 @@ class LinearClass(ContinuousClass):
         if not isinstance(norm, str | int | float | np.number) or norm not in _NORMS:
             raise InputError(f'norm must be 2 or "inf", got {brief(norm)}')
         self.norm = _NORMS[norm]
+        self._precision = precision_of(features, radius)
 
     def _design(self, h: int) -> Exact:
         return self.features[h].reshape(-1, self._width(h))

@@ -15,6 +15,7 @@ from beopt._errors import InputError, brief
 from beopt._problem import arrays, limits
 from beopt._problem.arrays import Exact, Floats, Indices
 from beopt._problem.mdp import MDP, checked_names
+from beopt._problem.precision import Precision, precision_of
 from beopt._problem.table import Table, from_fractions
 
 
@@ -24,6 +25,7 @@ class ListedClass:
     kind: str
     shape: tuple[int, int, int]
     layers: tuple[Exact, ...]
+    _precision: Precision = None
 
     def _links(self, h: int) -> tuple[Indices, Indices]:
         raise NotImplementedError
@@ -94,6 +96,12 @@ class ListedClass:
     def _layer_range(self, h: int) -> tuple[Floats, Floats]:
         return self._float_layers[h].min(axis=0), self._float_layers[h].max(axis=0)
 
+    def _exact_range(self, h: int) -> tuple[Exact, Exact]:
+        return self.layers[h].min(axis=0).ravel(), self.layers[h].max(axis=0).ravel()
+
+    def _exact_value_range(self, h: int) -> tuple[Exact, Exact]:
+        return self._values[h].min(axis=0), self._values[h].max(axis=0)
+
     def log_covering_number(self, radius: Any) -> float:
         """ln of the number of members, which bounds the covering number at any radius."""
         return math.log(self.size)
@@ -124,6 +132,7 @@ class FiniteClass(ListedClass):
         limits.check_shape(*self.shape)
         self.layers = tuple(self.q.swapaxes(0, 1))
         self.names = checked_names(names, len(self.q), "names")
+        self._precision = precision_of(q)
 
     @classmethod
     def from_mdps(cls, mdps: Iterable[MDP], *, names: Sequence[str] | None = None) -> "FiniteClass":
@@ -169,9 +178,11 @@ class ProductClass(ListedClass):
     def __init__(self, layers: Iterable[Any]) -> None:
         if not np.iterable(layers):
             raise InputError(f"layers: expected one array for each step, got {brief(layers)}")
+        given = list(layers)
         self.layers = tuple(
-            arrays.rational_array(step, f"layers[{h}]") for h, step in enumerate(layers)
+            arrays.rational_array(step, f"layers[{h}]") for h, step in enumerate(given)
         )
+        self._precision = precision_of(given)
         if not self.layers:
             raise InputError("layers: the class is empty")
         for h, step in enumerate(self.layers):

@@ -72,7 +72,12 @@ def _from_float(value: Any, where: str) -> Fraction:
         if abs(p / q - size) <= tolerance * size:
             return Fraction(p if double > 0 else -p, q)
         rest = 1 / (rest - term) if rest > term else bound
-    return Fraction(Decimal(str(value)))
+    return Fraction(Decimal(float_text(value)))
+
+
+def float_text(value: Any) -> str:
+    """The shortest decimal that gives this float. `str` would follow NumPy's print options."""
+    return float.__repr__(value) if isinstance(value, float) else np.format_float_scientific(value)
 
 
 def plain_signs(text: str) -> str:

@@ -1,6 +1,5 @@
 """The stages behind the dimensions of tabular and linear classes."""
 
-import math
 from fractions import Fraction
 from functools import partial
 from typing import Any
@@ -8,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from beopt._dimension.convex import boxes
-from beopt._dimension.convex.stage import ConvexQuestion, ConvexStage
+from beopt._dimension.convex.stage import ConvexQuestion, ConvexStage, normalised_question
 from beopt._dimension.convex.witnesses import (
     BoxResiduals,
     Differences,
@@ -19,12 +18,13 @@ from beopt._dimension.convex.witnesses import (
 )
 from beopt._dimension.determinant import determinant_bound, universal_bound
 from beopt._dimension.stage import GaveUp, Stage
-from beopt._problem import arrays, linalg
+from beopt._problem import linalg
 from beopt._problem.arrays import Exact
 from beopt._problem.budget import Budget, Stop
 from beopt._problem.continuous import ContinuousClass, LinearClass, TabularClass
 from beopt._problem.laws import GreedyLaws
 from beopt._problem.mdp import MDP, dense_law, expectation
+from beopt._problem.numbers import sqrt_above
 from beopt._problem.residuals import residual_range
 
 _MOST_LAWS = 256
@@ -55,12 +55,14 @@ def _eluder_question(
     design = functions._design(h)
     usable = np.flatnonzero(2 * functions._exact_range(h)[1] > eps)
     kept = usable[_distinct_up_to_sign(design[usable])]
-    widening = 1 if functions.norm == 2 else math.sqrt(design.shape[1])
-    length = np.linalg.norm(functions._features(h), axis=1).max()
-    zeta = 2 * float(functions.radius[h]) * widening * length * (1 + 1e-12)
-    return ConvexQuestion(
-        Differences(functions, h),
-        with_zero_offset(design[kept]),
+    widening = 1 if functions.norm == 2 else design.shape[1]
+    length_squared = (design * design).sum(axis=1).max()
+    zeta = 2 * functions.radius[h] * sqrt_above(widening * length_squared)
+    witnesses = Differences(functions, h)
+    return normalised_question(
+        witnesses,
+        witnesses.lift(with_zero_offset(design[kept])),
+        eps,
         [divmod(pair, functions.shape[2]) for pair in kept.tolist()],
         determinant_bound(len(linalg.independent_rows(design[kept])), zeta, eps),
     )
@@ -112,23 +114,25 @@ def _bellman_question(
     successors = []
     if h + 1 < horizon:
         successors = sorted({outcome[0] for pair in support for outcome in step.rows[pair]})
+    witnesses: Witnesses
+    if successors and isinstance(functions, LinearClass):
+        witnesses = LinearResiduals(functions, h, successors)
+    else:
+        witnesses = BoxResiduals(functions, h, successors)
     points = np.column_stack(
         [exact_design(functions, h), -step.matrix()[:, successors], -step.mean_reward]
     )
-    lifted = points[usable if not greedy else []]
+    means = points[usable if not greedy else []]
     if greedy and usable:
-        lifted = linalg.product(np.stack([dense_law(laws[j], pairs) for j in usable]), points)
+        means = linalg.product(np.stack([dense_law(laws[j], pairs) for j in usable]), points)
     budget.check()
+    lifted = witnesses.lift(means)
     kept = _distinct_up_to_sign(lifted)
     rank = len(linalg.independent_rows(lifted[kept] if complete else points))
-    zeta = math.hypot(*arrays.floats(np.maximum(-least, most)[support])) * (1 + 1e-12)
-    witnesses: Witnesses = BoxResiduals(functions, h, successors)
-    if successors and isinstance(functions, LinearClass):
-        witnesses = LinearResiduals(functions, h, successors)
+    sizes = np.maximum(-least, most)[support]
+    bound = determinant_bound(rank, sqrt_above(Fraction(sizes.dot(sizes))), eps)
     distributions = [names[usable[j]] for j in kept]
-    return ConvexQuestion(
-        witnesses, lifted[kept], distributions, determinant_bound(rank, zeta, eps), complete
-    )
+    return normalised_question(witnesses, lifted[kept], eps, distributions, bound, complete)
 
 
 def _distinct_up_to_sign(rows: Exact) -> list[int]:

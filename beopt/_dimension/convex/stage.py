@@ -11,15 +11,18 @@ from beopt._dimension.convex.oracle import Doubt, Oracle, Window
 from beopt._dimension.convex.subsets import SubsetSearch
 from beopt._dimension.convex.witnesses import Witnesses
 from beopt._dimension.ranked import RankedTable
-from beopt._dimension.sequence import Chain
+from beopt._dimension.sequence import Chain, checked_chain
 from beopt._dimension.stage import GaveUp, Stage
 from beopt._problem import table as tables
 from beopt._problem.arrays import Exact, Floats
 from beopt._problem.budget import Budget, Stop
+from beopt._problem.numbers import ONE
 
 _GREEDY_SHARE = 0.1
 _MILP_SECONDS = 3.0
 _MILP_POOL = 30
+_RESOLVED_RATIO = 1e9  # of the largest mean to a scale that the programs still resolve well
+_WIDEST_RATIO = 10**40  # of the largest mean to the unit, so that squares never overflow
 _REASONS = {
     Doubt.RELAXATION: Stop.SIZE_LIMIT,
     Doubt.FAILURE: Stop.SOLVER_FAILURE,
@@ -29,13 +32,33 @@ _REASONS = {
 
 @dataclass(frozen=True)
 class ConvexQuestion:
-    """`lifted` has a row for each distribution. If not `complete`, some were left out."""
+    """`lifted` has a row for each distribution, and gives means as multiples of `unit`.
+
+    `unit` is ε, unless ε is too small for floats. If not `complete`, some rows were left out.
+    """
 
     witnesses: Witnesses
     lifted: Exact
+    unit: Fraction
     distributions: Sequence[Any]
     bound: int
     complete: bool = True
+
+
+def normalised_question(
+    witnesses: Witnesses,
+    lifted: Exact,
+    eps: Fraction,
+    distributions: Sequence[Any],
+    bound: int,
+    complete: bool = True,
+) -> ConvexQuestion:
+    """The same question at ε = 1, which is the only one that floats ever see."""
+    entries = np.nonzero(lifted)
+    unit = max(eps, np.abs(lifted[entries]).max(initial=eps) / _WIDEST_RATIO)
+    scaled = lifted.copy()
+    scaled[entries] /= unit
+    return ConvexQuestion(witnesses, scaled, unit, distributions, bound, complete)
 
 
 class ConvexStage(Stage):
@@ -57,11 +80,15 @@ class ConvexStage(Stage):
         if not len(question.lifted):
             raise GaveUp(Stop.SIZE_LIMIT)
         if self.upper > floor:
-            self._oracle = Oracle(question.witnesses, question.lifted, self.eps, budget)
-            low = float(self.eps)
-            high = low if self._oracle.symmetric else max(low, 1.01 * self._oracle.sizes.max())
-            self._window = Window(low, high)
+            self._oracle = Oracle(question.witnesses, question.lifted, ONE, budget)
+            largest = float(self._oracle.sizes.max())
+            self._window = Window(1.0, 1.0 if self._oracle.symmetric else max(1.0, 1.01 * largest))
             self._greedy(0.0, budget)
+            if largest > _RESOLVED_RATIO:  # a sequence at a larger scale is valid at ε too
+                coarse = largest / _RESOLVED_RATIO
+                self._greedy(0.0, budget, Window(coarse, coarse))
+            if question.unit > self.eps:
+                raise GaveUp(Stop.NEAR_TIE)
 
     def advance(self, floor: int, budget: Budget) -> None:
         oracle, began, unsure = self._oracle, budget.checks, 0
@@ -99,9 +126,9 @@ class ConvexStage(Stage):
             for name in ("_oracle", "_window", "_question"):
                 vars(self).pop(name, None)
 
-    def _greedy(self, noise: float, budget: Budget) -> None:
+    def _greedy(self, noise: float, budget: Budget, window: Window | None = None) -> None:
         """Take each distribution that is still independent, smallest first, at one scale."""
-        started, window, sizes = budget.checks, self._window, self._oracle.sizes
+        started, window, sizes = budget.checks, window or self._window, self._oracle.sizes
         scale = window.low
         if noise and self._rng.random() < 0.6:
             scale *= (window.high / window.low) ** self._rng.random()
@@ -133,7 +160,7 @@ class ConvexStage(Stage):
         from beopt._dimension.milp import MilpSearcher
 
         members, values = self._oracle.exact_rows(self._pool, self._pool_columns)
-        ranked = RankedTable(tables.from_fractions(values), self.eps)
+        ranked = RankedTable(tables.from_fractions(values), ONE)
         searcher = MilpSearcher(ranked, budget)
         try:
             for target in range(length, min(self.upper, ranked.deadline_bound()) + 1):
@@ -146,6 +173,8 @@ class ConvexStage(Stage):
             return  # the pool only serves the lower bound
 
     def _offer(self, chain: Chain | None) -> None:
+        """Name the distributions, and return to the problem's own units."""
         if chain:
-            named = tuple(self._question.distributions[j] for j in chain.distributions)
-            self.offer(replace(chain, distributions=named))
+            named = [self._question.distributions[j] for j in chain.distributions]
+            values = ([x * self._question.unit for x in row] for row in chain.values)
+            self.offer(checked_chain(chain.witnesses, named, values, self.eps))

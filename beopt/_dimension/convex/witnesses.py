@@ -2,25 +2,24 @@
 
 The mean of a witness under distribution j is lifted[j]·(θ, V, 1), where θ is the layer of the step
 and V the values of the next. Within one piece (θ, V, 1) is linear in the piece's variables x.
+Here θ, V and x are all in coordinates of unit size: `Witnesses.lift` converts a distribution's row.
 """
 
 import itertools
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
-from fractions import Fraction
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from beopt._dimension.convex.units import Block, UnitRegion, unit_region, unit_rows
 from beopt._problem import arrays
 from beopt._problem.arrays import Exact, Floats
 from beopt._problem.budget import Budget
-from beopt._problem.continuous import ContinuousClass, LinearClass, Theta
+from beopt._problem.continuous import ContinuousClass, LinearClass
 from beopt._problem.numbers import ONE, ZERO
 from beopt._problem.patterns import linear_patterns
-
-Block = tuple[int, Fraction, Fraction, Fraction | None]  # width, low, high, radius
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,14 +53,21 @@ def _identity(size: int) -> Exact:
     return matrix
 
 
-def _block(functions: ContinuousClass, h: int) -> Block:
-    return functions._width(h), *functions._box(h), functions._ball(h)
-
-
 class Witnesses:
     """The pieces, and the way from their variables to members of the class."""
 
     symmetric = False  # convex and closed under negation, so ε′ = ε and one sign suffice
+    _centre: Exact  # in the problem's units, (θ, V) is _centre + _scale·(θ, V) of unit size
+    _scale: Exact
+
+    def lift(self, rows: Exact) -> Exact:
+        """From rows that act on the problem's own (θ, V, 1) to rows that act on the unit ones."""
+        moved = np.flatnonzero(self._centre)
+        offsets = rows[:, -1] + rows[:, moved].dot(self._centre[moved])
+        lifted = np.column_stack([rows[:, :-1], offsets])
+        row, column = np.nonzero(rows[:, :-1])
+        lifted[row, column] *= self._scale[column]
+        return lifted
 
     def pieces(self, budget: Budget) -> Iterator[Piece]:
         raise NotImplementedError
@@ -84,49 +90,50 @@ class Differences(Witnesses):
 
     symmetric = True
 
-    def __init__(self, functions: LinearClass, h: int) -> None:
-        self._functions, self._h = functions, h
+    def __init__(self, functions: ContinuousClass, h: int) -> None:
+        self._region = region = unit_region(functions, h)
+        self._centre = arrays.zeros(region.width)
+        self._scale = np.full(region.width, 2 * region.half)
 
     def pieces(self, budget: Budget) -> Iterator[Piece]:
-        width, low, high, radius = _block(self._functions, self._h)
-        yield Piece([(width, 2 * low, 2 * high, radius and 2 * radius)], _identity(width + 1))
+        yield Piece([self._region.block], _identity(self._region.width + 1))
 
     def point(self, x: Floats) -> Floats:
-        return np.append(2 * self._functions._clipped(self._h, x / 2), 1)
+        return np.append(self._region.clipped(x), 1)
 
     def member(self, x: Floats) -> tuple[Any, Exact]:
-        theta = self._functions._rounded(self._h, x / 2)
-        return (theta, tuple(-t for t in theta)), arrays.objects([*(2 * t for t in theta), ONE])
+        u = self._region.rounded(x)
+        return (self._region.parameters(u), self._region.parameters(-u)), np.append(u, [ONE])
 
 
 class BoxResiduals(Witnesses):
     """Residuals when V fills a box: for a tabular class, and for any class at the last step."""
 
     def __init__(self, functions: ContinuousClass, h: int, successors: Sequence[int]) -> None:
-        self._functions, self._h, self._successors = functions, h, list(successors)
-        self._width = functions._width(h)
+        self._shape, self._successors = functions.shape[1:], list(successors)
+        self._regions = regions = [unit_region(functions, h)]
+        if successors:
+            regions.append(replace(unit_region(functions, h + 1), width=len(successors)))
+        self._centre = np.concatenate([np.full(r.width, r.centre) for r in regions])
+        self._scale = np.concatenate([np.full(r.width, r.half) for r in regions])
+
+    def _parts(self, x: Floats) -> Iterator[tuple[UnitRegion, Floats]]:
+        return zip(self._regions, np.split(x, [self._regions[0].width]))
 
     def pieces(self, budget: Budget) -> Iterator[Piece]:
-        blocks = [_block(self._functions, self._h)]
-        if self._successors:
-            blocks.append((len(self._successors), *self._functions._box(self._h + 1), None))
-        yield Piece(blocks, _identity(self._width + len(self._successors) + 1))
+        yield Piece([region.block for region in self._regions], _identity(len(self._scale) + 1))
 
     def point(self, x: Floats) -> Floats:
-        theta, values = self._functions._clipped(self._h, x[: self._width]), x[self._width :]
-        if self._successors:
-            values = self._functions._clipped(self._h + 1, values)
-        return np.concatenate([theta, values, [1]])
+        return np.concatenate([*(region.clipped(u) for region, u in self._parts(x)), [1]])
 
     def member(self, x: Floats) -> tuple[Any, Exact]:
-        functions, h = self._functions, self._h
-        theta = functions._rounded(h, x[: self._width])
+        parts = [region.rounded(u) for region, u in self._parts(x)]
+        theta, vector = self._regions[0].parameters(parts[0]), np.concatenate([*parts, [ONE]])
         if not self._successors:
-            return (theta, None), arrays.objects([*theta, ONE])
-        values = functions._rounded(h + 1, x[self._width :])
-        layer = np.full(functions.shape[1:], functions._box(h + 1)[0], dtype=object)
-        layer[self._successors] = arrays.objects(values)[:, None]
-        return (theta, tuple(layer.flat)), arrays.objects([*theta, *values, ONE])
+            return (theta, None), vector
+        layer = np.full(self._shape, -ONE)
+        layer[self._successors] = parts[1][:, None]
+        return (theta, self._regions[1].parameters(layer.ravel())), vector
 
 
 class LinearResiduals(Witnesses):
@@ -134,13 +141,27 @@ class LinearResiduals(Witnesses):
 
     def __init__(self, functions: LinearClass, h: int, successors: Sequence[int]) -> None:
         self._functions, self._h, self._successors = functions, h, list(successors)
-        self._width = functions._width(h)
-        self._next = functions.features[h + 1][self._successors]
+        self._here, self._later = here, later = (
+            unit_region(functions, h),
+            unit_region(functions, h + 1),
+        )
+        reach = functions._exact_value_range(h + 1)[1][self._successors]
+        self._scale = np.append(np.full(here.width, here.half), reach)
+        self._centre = arrays.zeros(len(self._scale))
+        stretch = later.half / np.where(reach.astype(bool), reach, ONE)
+        self._next = functions.features[h + 1][self._successors] * stretch[:, None, None]
         self._float_next = arrays.floats(self._next)
-        self._blocks = [_block(functions, h), _block(functions, h + 1)]
+        self._leads: dict[tuple[int, int], Floats] = {}
+
+    def _lead(self, state: int, action: int) -> Floats:
+        """Rows that are non-negative where `action` is greedy. Floats would blur a near tie."""
+        if (state, action) not in self._leads:
+            self._leads[state, action] = unit_rows(self._next[state, action] - self._next[state])
+        return self._leads[state, action]
 
     def pieces(self, budget: Budget) -> Iterator[Piece]:
-        d, states = self._width, np.arange(len(self._successors))
+        d, states = self._here.width, np.arange(len(self._successors))
+        blocks = [self._here.block, self._later.block]
         patterns = linear_patterns(
             self._functions, self._h + 1, self._successors, budget, solid=True
         )
@@ -148,30 +169,28 @@ class LinearResiduals(Witnesses):
             expand = arrays.zeros((d + len(states) + 1, 2 * d + 1))
             expand[:d, :d], expand[d:-1, d:-1] = _identity(d), self._next[states, actions]
             expand[-1, -1] = ONE
-            leads = (self._float_next[states, actions][:, None] - self._float_next).reshape(-1, d)
-            leads = leads[leads.any(axis=1)]
-            yield Piece(self._blocks, expand, np.hstack([np.zeros_like(leads), leads]))
+            leads = np.vstack([self._lead(*choice) for choice in enumerate(actions)])
+            yield Piece(blocks, expand, np.hstack([np.zeros_like(leads), leads]))
 
     def hull(self) -> Piece:
         """V is a variable, at least every action's value and at most its own greatest value."""
-        d, (count, actions, _) = self._width, self._next.shape
-        reach = self._functions._exact_value_range(self._h + 1)[1][self._successors]
+        count, actions, d = self._next.shape
         expand = np.delete(_identity(2 * d + count + 1), slice(d, 2 * d), axis=0)
         values = np.repeat(np.eye(count), actions, axis=0)
         cone = np.hstack([np.zeros((len(values), d)), -self._float_next.reshape(-1, d), values])
-        return Piece([*self._blocks, *((1, -most, most, None) for most in reach)], expand, cone)
+        return Piece([self._here.block, self._later.block, (count, -ONE, ONE, None)], expand, cone)
 
     def point(self, x: Floats) -> Floats:
-        d, clipped = self._width, self._functions._clipped
-        values = (self._float_next @ clipped(self._h + 1, x[d : 2 * d])).max(axis=1)
-        return np.concatenate([clipped(self._h, x[:d]), values, [1]])
+        d = self._here.width
+        values = (self._float_next @ self._later.clipped(x[d : 2 * d])).max(axis=1)
+        return np.concatenate([self._here.clipped(x[:d]), values, [1]])
 
     def member(self, x: Floats) -> tuple[Any, Exact]:
-        d, rounded = self._width, self._functions._rounded
-        theta: Theta = rounded(self._h, x[:d])
-        following = rounded(self._h + 1, x[d : 2 * d])
-        values = self._next.dot(arrays.objects(following)).max(axis=1)
-        return (theta, following), arrays.objects([*theta, *values, ONE])
+        d = self._here.width
+        u, following = self._here.rounded(x[:d]), self._later.rounded(x[d : 2 * d])
+        values = self._next.dot(following).max(axis=1)
+        member = self._here.parameters(u), self._later.parameters(following)
+        return member, np.concatenate([u, values, [ONE]])
 
 
 def exact_design(functions: ContinuousClass, h: int) -> Exact:
