@@ -88,7 +88,9 @@ def _verified_claim(document: dict[str, Any]) -> str:
     canonical = json.dumps(document["instance"], sort_keys=True, separators=(",", ":"))
     unchanged = hashlib.sha256(canonical.encode()).hexdigest() == document["instance_sha256"]
     require(unchanged, "the instance was changed after the certificate was written")
-    return f"the {name} at ε = {eps} is at least {length}"
+    written = str(document["eps"])  # Python refuses to print a very long fraction
+    shown = written if len(written) <= 80 else f"{written[:30]}… ({len(written):,} characters)"
+    return f"the {name} at ε = {shown} is at least {length}"
 
 
 def _difference(first: list[Fraction], second: list[Fraction]) -> Witness:

@@ -18,7 +18,8 @@ from beopt._problem.budget import paced
 from beopt._problem.dynamics import Dynamics, Law, probability_row
 from beopt._problem.environments import arrays_from_quantecon, dynamics_from_gymnasium
 from beopt._problem.layouts import dynamics_from_arrays
-from beopt._problem.numbers import ONE, ZERO, index, rational, whole
+from beopt._problem.numbers import ONE, ZERO, index, label_text, rational, whole
+from beopt._problem.precision import Precision, precision_of
 
 Names = tuple[str, ...] | None
 
@@ -35,6 +36,8 @@ class MDP:
     ((3, 2, 1), Fraction(5, 4))
     """
 
+    _precision: Precision = None
+
     def __init__(
         self,
         transitions: Any,
@@ -48,6 +51,7 @@ class MDP:
     ) -> None:
         steps, actions = dynamics_from_arrays(transitions, rewards, horizon, layout)
         self._assemble(steps, actions, start, state_names, action_names)
+        self._precision = precision_of(transitions, rewards)
 
     def _assemble(
         self, steps: Sequence[Dynamics], actions: int, start: Any, states: Any, action_names: Any
@@ -173,7 +177,7 @@ def checked_names(names: Any, count: int, where: str) -> Names:
         return None
     if isinstance(names, str) or not np.iterable(names):
         raise InputError(f"{where}: expected a list of names, got {brief(names)}")
-    listed = tuple(map(str, names))
+    listed = tuple(map(label_text, names))
     if len(listed) != count:
         raise InputError(f"{where}: expected {count} names, got {len(listed)}")
     seen = set()
@@ -193,7 +197,9 @@ def start_law(start: Any, states: int, names: Names = None) -> Law:
         return index(key, states, "start")
 
     if isinstance(start, Mapping):
-        masses = [(state(key), rational(p, f"start[{key}]")) for key, p in start.items()]
+        masses = [
+            (state(key), rational(p, f"start[{label_text(key)}]")) for key, p in start.items()
+        ]
     elif isinstance(start, str) or not np.iterable(start):
         masses = [(state(start[()] if isinstance(start, np.ndarray) else start), ONE)]
     else:

@@ -18,6 +18,7 @@ from beopt._problem import limits
 
 ZERO = Fraction(0)
 ONE = Fraction(1)
+PRINTABLE_BITS = 14_000  # Python refuses to print an integer of over 4,300 digits
 
 _DECIMAL = re.compile(r"[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE]([+-]?\d+))?", re.ASCII)
 _FRACTION = re.compile(r"([+-]?\d+)\s*/\s*(\d+)", re.ASCII)
@@ -155,6 +156,8 @@ def whole(value: Any, where: str, least: int = 1) -> int:
         raise InputError(f"{where} must be an integer, got {brief(value)}")
     if value < least:
         raise InputError(f"{where} must be at least {least}, got {brief(int(value))}")
+    if int(value).bit_length() > PRINTABLE_BITS:
+        raise InputError(f"{where} is too large: it has over {PRINTABLE_BITS:,} binary digits")
     return int(value)
 
 
@@ -186,6 +189,16 @@ def exact_text(value: Fraction) -> str:
     return "/".join(
         str(term) if term.bit_length() < 2_000 else f"{Decimal(term):f}" for term in terms
     )
+
+
+def label_text(value: Any) -> str:
+    """`str(value)`, whatever its length and NumPy's print options."""
+    if type(value) in (int, Fraction):
+        return exact_text(value)
+    if isinstance(value, str):
+        return str(value)
+    with np.printoptions(legacy=False):
+        return str(value)
 
 
 def show(value: Fraction | float | int) -> str:

@@ -6,14 +6,18 @@ import numpy as np
 
 from beopt._problem import table
 from beopt._problem.arrays import Exact, Floats
-from beopt._problem.budget import Budget
-from beopt._problem.continuous import ContinuousClass
+from beopt._problem.budget import Budget, paced
 from beopt._problem.listed import ListedClass
 from beopt._problem.mdp import MDP
+from beopt._problem.numbers import float_above
 from beopt._problem.problem import FunctionClass
 from beopt._problem.table import Table
 
 _MOST_TERMS = 2_000_000
+_CLEAR, _LEAST_CLEAR = (
+    1e6,
+    1e-250,
+)  # a float is trusted this far above its rounding, and from this size
 
 
 def backups(mdp: MDP, functions: ListedClass, h: int, budget: Budget) -> Exact:
@@ -63,7 +67,7 @@ def residual_table(
     return table.select(residuals, np.arange(len(here))[:, None], greedy_pairs)
 
 
-def residual_range(mdp: MDP, functions: ContinuousClass, h: int) -> tuple[Exact, Exact]:
+def residual_range(mdp: MDP, functions: FunctionClass, h: int) -> tuple[Exact, Exact]:
     """Bounds on the residual at each pair. They are attained by a tabular class."""
     low, high = functions._exact_range(h)
     least, most = map(mdp._steps[h].backup, functions._exact_value_range(h + 1))
@@ -81,7 +85,12 @@ def residual_sizes(mdp: MDP, functions: FunctionClass, h: int) -> Floats:
         for values in functions._value_range(h + 1)
     )
     rounding = 1e-12 * max(np.abs(x).max() for x in (low, high, step.float_reward, least, most))
-    return np.maximum(high - least, most - low) + rounding
+    sizes = np.maximum(high - least, most - low)
+    if sizes.max() > max(_CLEAR * rounding, _LEAST_CLEAR):
+        return sizes + rounding
+    # Large values cancel, or tiny ones underflow.
+    exact = np.abs(residual_range(mdp, functions, h)).max(axis=0)
+    return np.array([float_above(size) for size in paced(exact)])
 
 
 def target_range(mdp: MDP, functions: FunctionClass) -> float:

@@ -12,7 +12,7 @@ from beopt._errors import InputError
 from beopt._problem import arrays
 from beopt._problem.arrays import Exact, Floats
 from beopt._problem.budget import checkpoint, chunks, paced
-from beopt._problem.numbers import ZERO, rational
+from beopt._problem.numbers import ZERO, label_text, rational
 
 _DENOMINATOR_BITS = 400
 _BLOCK_TERMS = 500_000
@@ -70,7 +70,7 @@ def _labels(labels: Sequence[str] | None, count: int, name: str) -> tuple[str, .
         return None
     if len(labels) != count:
         raise InputError(f"{name}: expected {count} labels, got {len(labels)}")
-    return tuple(map(str, labels))
+    return tuple(map(label_text, labels))
 
 
 def _scaled(exact: Exact) -> tuple[NDArray[Any], int]:

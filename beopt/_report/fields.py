@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from beopt._dimension.result import Bracket
-from beopt._problem.numbers import exact_text
+from beopt._problem.numbers import PRINTABLE_BITS, exact_text
 
 
 def as_dict(result: Any) -> dict[str, Any]:
@@ -28,6 +28,8 @@ def as_dict(result: Any) -> dict[str, Any]:
 def as_json(value: Any) -> Any:
     if isinstance(value, Fraction):
         return exact_text(value)
+    if isinstance(value, int) and value.bit_length() > PRINTABLE_BITS:
+        return exact_text(Fraction(value))
     if isinstance(value, Enum):
         return value.value
     if isinstance(value, np.ndarray | np.generic):
