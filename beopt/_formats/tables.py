@@ -1,22 +1,26 @@
-"""Tables from CSV, TSV and .npy files, as people really save them."""
+"""Tables from CSV, TSV and .npy files. docs/formats.md states the rules."""
 
-import csv
-import io
-import re
+import warnings
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from beopt._errors import InputError, brief, choice
-from beopt._formats import binary, files
-from beopt._formats.cells import Line, decimal_mark, looks_numeric, nearly_numeric, row_values
+from beopt._errors import InputError, InputWarning, brief, choice
+from beopt._formats import binary, delimited, files, headings
+from beopt._formats.cells import SEPARATOR, decimal_mark, looks_numeric, plain_floats, row_values
+from beopt._formats.delimited import Line
 from beopt._formats.files import FilePath
+from beopt._formats.transition_columns import find_header
 from beopt._problem import limits
+from beopt._problem.reading import Reading
 from beopt._problem.table import Table
 
-SUFFIXES = (".csv", ".tsv", ".txt", ".npy")
+SUFFIXES = (*delimited.SUFFIXES, ".npy")
 
-_INDEX_TITLES = {"", "id", "index", "row", "no", "no.", "#", "name", "label", "unnamed: 0"}
 _SUMMARIES = {"total", "totals", "sum", "subtotal", "grand total", "average"}
+_BLOCK_CELLS = 20_000
+_ASK_COMMENTS = "say which with comments=True or False (--comments or --no-comments)"
 
 
 def load_table(
@@ -25,19 +29,34 @@ def load_table(
     header: bool | None = None,
     row_labels: bool | None = None,
     decimal: str | None = None,
+    comments: bool | None = None,
 ) -> Table:
     """Read a table, with its labels if it has any.
 
-    The delimiter, the decimal mark, a title, a header and row labels are recognised. Where a file
-    is ambiguous the error says so, and the arguments settle it.
+    Where a file has two readings, an `InputWarning` or an error names the argument that settles it:
+    whether there is a `header`, whether the first column holds `row_labels`, the `decimal` mark,
+    and whether lines that begin with # are `comments`.
     """
+    doubts: list[str] = []
     with files.named(path):
         suffix = files.as_path(path).suffix.lower()
-        if suffix == ".npy":
-            return Table(binary.parse_npy(files.read_bytes(path)))
         if decimal is not None:
             choice(decimal, "decimal", ".,")
-        return parse_table(files.read_text(path), suffix == ".tsv", header, row_labels, decimal)
+        if suffix == ".npy":
+            if header or row_labels or decimal or comments:
+                raise InputError(
+                    "a header, labels, comments and decimal marks do not apply to .npy"
+                )
+            table = Table(binary.parse_npy(files.read_bytes(path)))
+        else:
+            options = header, row_labels, decimal, comments
+            table = parse_table(files.read_text(path), suffix == ".tsv", *options, doubts)
+    for doubt in doubts:
+        warnings.warn(f"{path}: {doubt}", InputWarning, stacklevel=2)
+    table._reading = Reading(
+        "table", table.shape, table.column_labels is not None, table.row_labels is not None
+    )
+    return table
 
 
 def parse_table(
@@ -46,145 +65,102 @@ def parse_table(
     header: bool | None = None,
     row_labels: bool | None = None,
     decimal: str | None = None,
+    comments: bool | None = None,
+    doubts: list[str] | None = None,
 ) -> Table:
-    declared = re.match(r'"?sep=(.)"?[ \t]*\n', text)
-    text = text[declared.end() - 1 :] if declared else text
-    delimiter = declared[1] if declared else _delimiter(text, tabs)
-    limits.at_most(
-        text.count(delimiter) + text.count("\n"), 2 * limits.ENTRIES, "the number of cells"
-    )
-    lines = _trimmed(_lines(text, delimiter))
-    names, lines = _split_header(lines, header)
-    width = len(lines[0][1])
-    for number, cells in lines:
-        if len(cells) != width:
-            raise InputError(
-                f"line {number} has {len(cells)} cells, but line {lines[0][0]} has {width}"
-            )
-    label = _label_column(names, lines, row_labels)
-    labels = None if label is None else [cells[label] for _, cells in lines]
+    """The table in `text`. Each reading that could be wrong is added to `doubts`."""
+    doubts = [] if doubts is None else doubts
+    if listed := find_header(text):
+        raise InputError(
+            f"line {listed.number} is the header of a transition list, which is a model and not a "
+            "table of functions; read it with beopt.load(path, horizon=...)"
+        )
+    text, delimiter = delimited.without_declaration(text)
+    delimiter = delimiter or delimited.table_delimiter(text, tabs, decimal, doubts)
+    lines = _without_comments(delimited.split_lines(text, delimiter), delimiter, comments, doubts)
+    spaced = delimiter == " "
+    top, rows = headings.split_header(delimited.without_margins(lines), spaced, header, doubts)
+    delimited.require_width(rows, rows[0])
+    width = rows[0].width
+    label = headings.label_column(top, rows, spaced, row_labels, doubts)
+    labels = None if label is None else [row.last if label else row.first for row in rows]
     if labels and labels[-1].lower().rstrip(":") in _SUMMARIES:
         raise InputError(
-            f"line {lines[-1][0]}: {brief(labels[-1])} looks like a summary; remove it"
+            f"line {rows[-1].number}: {brief(labels[-1])} looks like a summary; remove it"
         )
     kept = slice(int(label == 0), -1 if label else None)
-    body = [(number, cells[kept]) for number, cells in lines]
-    mark = decimal or decimal_mark(body, delimiter)
-    values = [row_values(cells, mark, number, 1 + kept.start) for number, cells in body]
-    return Table(values, labels, names and ["", *names][-width:][kept])
-
-
-def _label_column(names: list[str] | None, lines: list[Line], wanted: bool | None) -> int | None:
-    """0 or −1 if the first or the last column names the rows."""
-    width = len(lines[0][1])
-    if wanted is not None or width == 1:
-        return 0 if wanted else None
-    indexed = names is not None and (len(names) < width or names[0].lower() in _INDEX_TITLES)
-    first = indexed or all(c[0] and not nearly_numeric(c[0]) for _, c in lines)
-    last = all(c[-1][:1].isalpha() and not looks_numeric(c[-1]) for _, c in lines)
-    if first and last:
-        raise InputError(
-            f"line {lines[0][0]}: column {width} holds text such as {brief(lines[0][1][-1])}, "
-            "but only the row labels may; remove it"
+    body = rows if label is None else [row.part(kept) for row in rows]
+    values = _values(body, decimal or decimal_mark(body, delimiter), 1 + kept.start)
+    if header is None and _resembles_transitions(values):
+        doubts.append(
+            "this was read as a table of functions, but it looks like a transition list; head it "
+            "state,action,next_state,probability,reward if it is one, and otherwise confirm "
+            "with header=True or False (--header or --no-header)"
         )
-    return 0 if first else -1 if last and len(lines) > 1 else None
+    return Table(values, labels, ["", *top.cells][-width:][kept] if top else None)
 
 
-def _lines(text: str, delimiter: str) -> list[Line]:
-    if delimiter in '"\n':
-        raise InputError(f"line 1: {delimiter!r} cannot be a delimiter")
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
-    lines = []
-    try:
-        for raw in reader:
-            cells = [cell.strip().strip("\ufeff\u200b") for cell in raw]
-            comment = bool(raw) and (
-                raw[0].startswith("# ") or (raw[0].startswith("#") and len(raw) == 1)
+def _without_comments(
+    lines: list[Line], delimiter: str, wanted: bool | None, doubts: list[str]
+) -> list[Line]:
+    marked = [line for line in lines if line.joined.startswith("#")]
+    skipped = {
+        line
+        for line in marked
+        if wanted is not False and (delimited.is_comment(line, delimiter) or wanted)
+    }
+    kept = [line for line in lines if line not in skipped] if skipped else lines
+    if wanted is None and marked:
+        last = kept[-1] if kept else lines[-1]
+        like_rows = [line for line in marked if _is_labelled_row(line, last.width)]
+        if lost := [line for line in like_rows if line in skipped]:
+            doubt = f"line {lost[0].number} may be a comment, or a row labelled "
+            doubt += f"{brief(lost[0].first)}; {_ASK_COMMENTS}"
+            if not any(looks_numeric(line.last) or looks_numeric(line.first) for line in kept):
+                raise InputError(doubt)
+            if not looks_numeric(last.first):  # among unlabelled rows it can only be a comment
+                doubts.append(f"{doubt}. It was skipped")
+        elif like_rows and len(like_rows) < len(kept) - 1:
+            doubts.append(
+                f"line {like_rows[0].number} was read as a row labelled "
+                f"{brief(like_rows[0].first)}, but may be a comment; {_ASK_COMMENTS}"
             )
-            if any(cells) and not (comment and not looks_numeric(cells[0])):
-                lines.append((reader.line_num, cells))
-    except csv.Error as error:
-        raise InputError(f"line {reader.line_num}: {error}") from None
-    return lines
-
-
-def _delimiter(text: str, tabs: bool) -> str:
-    """The one under which most of the last lines' text is numbers."""
-    sample = "\n".join(line[:2_000] for line in text[-200_000:].splitlines()[-200:])
-
-    def score(delimiter: str) -> float:
-        cells = [cell for _, line in _lines(sample, delimiter) for cell in line if cell]
-        return sum(map(looks_numeric, cells)) / max(1, len(cells))
-
-    present = [d for d in ("\t,;| " if tabs else ",;\t| ") if d in sample or d == ",\t"[tabs]]
-    scores = {delimiter: score(delimiter) for delimiter in present}
-    if len(present) > 1 and " " in scores and any(scores[d] for d in present[:-1]):
-        del scores[" "]  # spaces also occur in labels and between thousands
-    return max(scores, key=scores.__getitem__)
-
-
-def _trimmed(lines: list[Line]) -> list[Line]:
-    """Without the margins of empty cells that spreadsheets leave."""
-    if not lines:
+    if not kept:
         raise InputError("the table is empty")
-    first = min(next(j for j, cell in enumerate(cells) if cell) for _, cells in lines)
-    end = max(
-        len(cells) - next(j for j, c in enumerate(reversed(cells)) if c) for _, cells in lines
-    )
-    return [(number, cells[first:end]) for number, cells in lines]
+    return kept
 
 
-def _split_header(lines: list[Line], header: bool | None) -> tuple[list[str] | None, list[Line]]:
-    """The column names and the data. Titles above them are dropped."""
-    width = len(lines[-1][1])
-
-    def is_title(cells: list[str]) -> bool:
-        return sum(map(bool, cells)) < width - 1 or (
-            width > 1 and sum(map(bool, cells)) == 1 and bool(cells[0])
-        )
-
-    def is_header(cells: list[str]) -> bool:
-        return (
-            len(cells) in (width, width - 1)
-            and not is_title(cells)
-            and not any(map(looks_numeric, cells))
-        )
-
-    wordy = next((i for i, (_, cells) in enumerate(lines) if any(map(looks_numeric, cells))), None)
-    if wordy is None:
-        raise InputError(f"line {lines[-1][0]}: no numbers found, only {brief(lines[-1][1][0])}")
-    for i, (_, cells) in enumerate(lines[wordy : min(wordy + 20, len(lines) - 1)], wordy):
-        if is_header(cells):  # what stands above it is a preamble, if it is short lines of text
-            if all(is_title(above) and not looks_numeric(above[0]) for _, above in lines[wordy:i]):
-                wordy = i + 1
-            break
-    if wordy and is_header(lines[wordy - 1][1]) and header is not False:
-        names = lines[wordy - 1][1]
-        units = len(set(names[1:])) < len(names) - 1 or names[-1].startswith(("(", "["))
-        if units and wordy > 1 and is_header(lines[wordy - 2][1]):
-            names = lines[wordy - 2][1]
-        return names, lines[wordy:]
-    (number, first), rest = lines[wordy], lines[wordy + 1 :]
-    if header is None and rest and width > 1:
-        header = not first[0] and all(first[1:]) and _counts(first[1:])
-        titled = not looks_numeric(first[0])
-        decimals = any("." in cell for _, cells in rest[:20] for cell in cells)
-        suspect = (
-            _counts(first[1:]) and (first[0].lower() in _INDEX_TITLES or decimals)
-            if titled
-            else _counts(first) and decimals
-        )
-        if not header and suspect and width > 2:
-            raise InputError(
-                f"line {number} counts up, so it may be a header or data; "
-                "say which with header=True or False (--header or --no-header)"
-            )
-    if header and (not rest or len(first) not in (width, width - 1)):
-        raise InputError(
-            f"line {number}: the header does not fit the {width} cells of the rows below it"
-        )
-    return (first, rest) if header else (None, lines[wordy:])
+def _is_labelled_row(line: Line, width: int) -> bool:
+    return line.width == width > 1 and all(map(looks_numeric, line.cells[1:]))
 
 
-def _counts(cells: list[str]) -> bool:
-    return any(cells == list(map(str, np.arange(len(cells)) + start)) for start in (0, 1))
+def _values(rows: list[Line], mark: str, first_column: int) -> NDArray[Any]:
+    """An array of floats, unless some cell needs a fraction."""
+    width = rows[0].width
+    limits.at_most(len(rows) * width, limits.ENTRIES, "the size of table")
+    values: NDArray[Any] = np.empty((len(rows), width))
+    known: dict[str, Any] = {}
+    height = max(1, _BLOCK_CELLS // width)
+    for top in range(0, len(rows), height):
+        block = rows[top : top + height]
+        floats = plain_floats(SEPARATOR.join(row.joined for row in block), mark)
+        if floats is not None:
+            values[top : top + height] = floats.reshape(-1, width)
+            continue
+        for i, row in enumerate(block, top):
+            numbers = row_values(row.joined, mark, row.number, first_column, known)
+            if values.dtype != object and set(map(type, numbers)) != {float}:
+                values = values.astype(object)
+            values[i] = numbers
+    return values
+
+
+def _resembles_transitions(values: NDArray[Any]) -> bool:
+    """Three columns of ids, then probabilities that sum to 1 for each state and action."""
+    if values.shape[1] != 5 or len(values) < 4:
+        return False
+    ids, masses = values[:, :3].astype(float), values[:, 3].astype(float)
+    if (ids % 1).any() or ids.min() < 0 or masses.min() < 0:
+        return False
+    pairs = np.unique(ids[:, :2], axis=0, return_inverse=True)[1].ravel()
+    return bool(np.allclose(np.bincount(pairs, masses), 1, atol=1e-3))

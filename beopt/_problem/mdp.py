@@ -20,6 +20,7 @@ from beopt._problem.environments import arrays_from_quantecon, dynamics_from_gym
 from beopt._problem.layouts import dynamics_from_arrays
 from beopt._problem.numbers import ONE, ZERO, index, label_text, rational, whole
 from beopt._problem.precision import Precision, precision_of
+from beopt._problem.reading import Reading
 
 Names = tuple[str, ...] | None
 
@@ -37,6 +38,8 @@ class MDP:
     """
 
     _precision: Precision = None
+
+    _reading: Reading | None = None  # set for an MDP from a transition list
 
     def __init__(
         self,

@@ -13,6 +13,7 @@ from beopt._problem import arrays
 from beopt._problem.arrays import Exact, Floats
 from beopt._problem.budget import checkpoint, chunks, paced
 from beopt._problem.numbers import ZERO, label_text, rational
+from beopt._problem.reading import Reading
 
 _DENOMINATOR_BITS = 400
 _BLOCK_TERMS = 500_000
@@ -20,6 +21,8 @@ _BLOCK_TERMS = 500_000
 
 class Table:
     """A matrix of rationals, with optional row and column labels."""
+
+    _reading: Reading | None = None  # set for a table from a file
 
     def __init__(
         self,
