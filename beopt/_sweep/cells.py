@@ -34,7 +34,10 @@ def _eluder(p: Problem, **options: Any) -> Record:
 
 
 def _rank(p: Problem, **options: Any) -> Record:
-    return _pick(beopt.bellman_rank(p.mdp, p.functions, **options), "lower upper zeta stop")
+    return _pick(
+        beopt.bellman_rank(p.mdp, p.functions, **options),
+        "lower upper zeta exact_rank tolerance_decided stop",
+    )
 
 
 def _golf(p: Problem, **options: Any) -> Record:
@@ -91,6 +94,7 @@ class Cell:
             "result": as_json(result),
             "error": error,
             "seconds": round(seconds, 4),
+            "version": beopt.__version__,
         }
 
 

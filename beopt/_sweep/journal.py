@@ -4,12 +4,12 @@ import csv
 import io
 import json
 import os
-import sys
+import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import IO, Any
 
-from beopt._errors import InputError
+from beopt._errors import InputError, InputWarning
 from beopt._formats import files
 from beopt._formats.documents import check_header, parse_json
 from beopt._formats.files import FilePath
@@ -20,6 +20,12 @@ _HEADER = b'{"format": "beopt-sweep", "version": 1}\n'
 _TYPES: dict[str, Any] = {"key": str, "model": str, "task": str, "status": str, "parameters": dict}
 _TYPES |= {"result": dict | None, "error": str | None, "seconds": int | float}
 _LONGEST_LINE = 2**20
+_FIRST_VERSION = "0.1.0"  # the only one whose records do not name it
+
+
+def version_of(record: Record) -> str:
+    """The version of beopt that computed a record."""
+    return str(record.get("version", _FIRST_VERSION))
 
 
 def read_records(file: IO[bytes]) -> tuple[dict[str, Record], int]:
@@ -56,10 +62,13 @@ def _checked(entry: Any) -> Record:
 
 
 class Journal:
-    def __init__(self, file: IO[bytes]) -> None:
+    """`file` has no buffer, so that nothing of a failed write is left to be flushed later."""
+
+    def __init__(self, file: io.FileIO) -> None:
         self._file = file
         file.seek(0)
-        self.records, end = read_records(file)
+        with open(file.fileno(), "rb", closefd=False) as buffered:
+            self.records, end = read_records(buffered)
         file.truncate(end)
         if not end:
             self._write(_HEADER)
@@ -69,35 +78,60 @@ class Journal:
         self.records[record["key"]] = record
 
     def _write(self, line: bytes) -> None:
-        self._file.write(line)
-        self._file.flush()
-        os.fsync(self._file.fileno())
+        end = self._file.seek(0, os.SEEK_END)
+        try:
+            while line:
+                line = line[self._file.write(line) :]
+            os.fsync(self._file.fileno())
+        except OSError:
+            self._file.truncate(end)
+            raise
 
 
 @contextmanager
 def open_journal(path: FilePath) -> Iterator[Journal]:
     files.check_writable(path)
     with files.named(path):
-        file = files.as_path(path).open("ab+")
+        file = io.FileIO(files.as_path(path), "a+")
     with file:
         with files.named(path):
-            _lock(file)
+            _lock(file, path)
             journal = Journal(file)
         yield journal
 
 
-def _lock(file: IO[bytes]) -> None:
-    """The lock dies with the process, so a killed sweep never blocks the next."""
-    if sys.platform != "win32":
-        import fcntl
+def _lock(file: io.FileIO, path: FilePath) -> None:
+    """The lock ends when the file is closed, so a killed sweep never blocks the next."""
+    import filelock
 
-        try:
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise InputError("another sweep is writing to this file") from None
+    try:
+        if not filelock.lock_descriptor(file.fileno(), blocking=False):
+            raise InputError("another sweep is writing to this file")
+    except OSError as error:
+        warnings.warn(
+            f"{path}: this disk cannot lock the file ({error.strerror}), "
+            "so take care that no other sweep writes to it",
+            InputWarning,
+            stacklevel=5,
+        )
+
+
+def _holds_results(path: FilePath) -> bool:
+    try:
+        with open(path, "rb") as file:
+            return bool(read_records(io.BytesIO(file.readline(_LONGEST_LINE)))[1])
+    except (OSError, InputError):
+        return False
+
+
+def check_export(path: FilePath) -> None:
+    files.check_writable(path)
+    if _holds_results(path):
+        raise InputError(f"{path}: the CSV would overwrite a sweep's results; choose another file")
 
 
 def write_csv(path: FilePath, records: Sequence[Record]) -> None:
+    check_export(path)
     rows = [
         {
             "model": r["model"],
@@ -106,10 +140,10 @@ def write_csv(path: FilePath, records: Sequence[Record]) -> None:
             "status": r["status"],
             **(r["result"] or {}),
         }
-        | {"error": r["error"], "seconds": r["seconds"]}
+        | {"error": r["error"], "seconds": r["seconds"], "version": version_of(r)}
         for r in records
     ]
-    last = ["error", "seconds"]
+    last = ["error", "seconds", "version"]
     names = [
         name
         for name in dict.fromkeys(["model", "task", *(k for row in rows for k in row)])

@@ -1,12 +1,15 @@
 """A grid of instances, scales, widths and seeds, which can be stopped and resumed."""
 
+import re
+import warnings
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from os import PathLike
 from typing import Any
 
-from beopt._errors import InputError, choice
+from beopt._errors import InputError, InputWarning, choice
 from beopt._formats import files
 from beopt._formats.files import FilePath
 from beopt._formats.models import load
@@ -17,6 +20,7 @@ from beopt._problem.numbers import non_negative, positive, whole
 from beopt._problem.problem import FAMILIES, KINDS, Problem
 from beopt._sweep import journal, workers
 from beopt._sweep.cells import TASKS, Cell, Record, cells_of
+from beopt._version import __version__
 
 
 @dataclass(frozen=True)
@@ -63,6 +67,7 @@ def sweep(
     jobs: int | None = None,
     scheduler: str | None = None,
     retry_failed: bool = False,
+    retry_older: bool = False,
     progress: Callable[[int, int], None] | None = None,
 ) -> SweepResult:
     """Run every cell of the grid that `path` does not hold yet, and append the results to it.
@@ -70,6 +75,8 @@ def sweep(
     `models` are files, built-in names or `Problem`s, or a dict of them by name. `tasks` are among
     "dim", "eluder", "rank", "golf", "olive" and "verify". Each axis is one value or a list, and a
     task is repeated only along the axes that it depends on. `time_limit` is for each cell.
+    Results from another version of beopt are kept, with a warning. `retry_older` computes those
+    of older versions again.
     """
     Budget(time_limit)
     chosen = _axis(tasks, "tasks", lambda task, name: choice(task, name, TASKS))
@@ -93,8 +100,13 @@ def sweep(
         limits.at_most(len(grid), limits.SWEEP_CELLS, "the number of cells")
     with journal.open_journal(path) as log:
         done = {
-            key for key, r in log.records.items() if not (retry_failed and r["status"] == "failed")
+            key: record
+            for key, record in log.records.items()
+            if key in grid
+            and not (retry_failed and record["status"] == "failed")
+            and not (retry_older and _is_older(journal.version_of(record)))
         }
+        _warn_of_other_versions(path, done.values())
         todo, computed = [cell for key, cell in grid.items() if key not in done], 0
         report = progress or (lambda finished, total: None)
         report(len(grid) - len(todo), len(grid))
@@ -113,6 +125,23 @@ def sweep(
                 report(len(grid) - len(todo) + computed, len(grid))
         records = tuple(log.records[key] for key in grid if key in log.records)
     return SweepResult(records, computed, len(todo) - computed)
+
+
+def _is_older(version: str) -> bool:
+    theirs, ours = (list(map(int, re.findall("[0-9]{1,9}", v))) for v in (version, __version__))
+    return theirs[:3] < ours[:3]
+
+
+def _warn_of_other_versions(path: FilePath, kept: Iterable[Record]) -> None:
+    for version, count in Counter(map(journal.version_of, kept)).items():
+        if version == __version__:
+            continue
+        message = f"{path}: kept {count} result{'s' * (count > 1)} from beopt {version}, "
+        if _is_older(version):
+            message += f"which is older than this {__version__}; --retry-older computes them again"
+        else:
+            message += f"while this is {__version__}"
+        warnings.warn(message, InputWarning, stacklevel=3)
 
 
 def _listed(given: Any) -> list[Any]:

@@ -1,13 +1,32 @@
 """Runs cells on this machine or on a Dask cluster, and gives back records as they finish."""
 
+import os
+import threading
+import time
 import warnings
 from collections.abc import Generator
+from contextlib import suppress
 
 from beopt._errors import InputError, import_extra
 from beopt._sweep.cells import Cell, Record, run_cell
 
 _DIED = "the worker died while it ran this cell"
 _CONNECT_SECONDS = 10
+_WATCH_SECONDS = 0.2
+
+
+def _end_with(sweep_pid: int) -> None:
+    """Run in each new worker. A sweep that is killed has no chance to stop its workers itself."""
+    import psutil
+
+    def watch() -> None:
+        with suppress(psutil.NoSuchProcess):
+            sweep = psutil.Process(sweep_pid)
+            while sweep.is_running() and sweep.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(_WATCH_SECONDS)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
 
 
 def on_this_machine(cells: list[Cell], jobs: int) -> Generator[Record, None, None]:
@@ -17,9 +36,13 @@ def on_this_machine(cells: list[Cell], jobs: int) -> Generator[Record, None, Non
     waiting, alone = {cell.key: cell for cell in cells}, 0
     while waiting:
         batch = list(waiting.values())[: 1 if alone else None]
-        results = Parallel(jobs, return_as="generator_unordered", batch_size=1)(
-            map(delayed(run_cell), batch)
-        )
+        results = Parallel(
+            jobs,
+            return_as="generator_unordered",
+            batch_size=1,
+            initializer=_end_with,
+            initargs=(os.getpid(),),
+        )(map(delayed(run_cell), batch))
         try:
             for record in results:
                 del waiting[record["key"]]
