@@ -1,30 +1,21 @@
-"""Options, input and output that the commands share."""
+"""Options, input and progress that the commands share."""
 
-import json
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from enum import IntEnum
 from pathlib import Path
 from typing import Annotated, Any
 
-import typer
 from typer import Argument, Option
 
 import beopt
-from beopt._errors import InputError, brief
+from beopt._cli.outputs import say
+from beopt._errors import InputError, brief, choice
 
 _clock = {"started": time.monotonic()}
 _QUIET_SECONDS = 1.0
 _LINE_SECONDS = 5.0
-
-
-class Exit(IntEnum):
-    DONE = 0
-    FAILED = 1
-    BAD_INPUT = 2
-    OPEN = 3
 
 
 Model = Annotated[
@@ -76,6 +67,18 @@ def scale(eps: str | None, subject: Any, fallback: str | None = None) -> Any:
     return positive(chosen, "--eps")
 
 
+def given(**options: Any) -> dict[str, Any]:
+    """The options that were set, so that the others keep the defaults of the Python call."""
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def variant(family: str, kind: str) -> tuple[str, str]:
+    """Checked even where the input is a table, so that a typing error never passes unseen."""
+    from beopt._problem.problem import FAMILIES, KINDS
+
+    return choice(family, "--family", FAMILIES), choice(kind, "--kind", KINDS)
+
+
 def table_or_model(model: str, horizon: int | None, **options: Any) -> Any:
     from beopt._formats.tables import SUFFIXES
 
@@ -97,20 +100,6 @@ def time_left(limit: float | None) -> float | None:
     )
 
 
-def check_output(path: Path | None, *suffixes: str) -> None:
-    """Fail before a long solve, not after it."""
-    from beopt._formats.files import check_writable
-
-    if path is not None:
-        check_writable(path)
-        if suffixes and path.suffix.lower() not in suffixes:
-            raise InputError(f"{path}: this file must end in {' or '.join(suffixes)}")
-
-
-def check_plot(path: Path | None) -> None:
-    check_output(path, ".png", ".pdf", ".svg")
-
-
 def split(values: Iterable[str] | None) -> list[str]:
     return [part.strip() for value in values or () for part in value.split(",")]
 
@@ -127,13 +116,6 @@ def seed_list(values: Iterable[str] | None) -> list[int]:
             raise InputError(f"--seed: the range {part} must rise, by less than a million")
         seeds += range(int(ends[0]), int(ends[1]) + 1)
     return seeds
-
-
-def finish(
-    result: Any, as_json: bool, code: Exit = Exit.DONE, fields: Callable[[], Any] | None = None
-) -> None:
-    print(json.dumps(fields() if fields else result.to_dict()) if as_json else result)
-    raise typer.Exit(int(code))
 
 
 @contextmanager
@@ -157,7 +139,7 @@ def live(task: str, total: int | None = None) -> Iterator[Callable[..., None]]:
     def update(text: str, done: int | None = None, total: int | None = None) -> None:
         nonlocal due
         if time.monotonic() >= due:
-            print(f"{task}: {text}", file=sys.stderr, flush=True)
+            say(f"{task}: {text}")
             due = time.monotonic() + _LINE_SECONDS
 
     yield update

@@ -1,6 +1,7 @@
 """The commands dim, eluder, profile, rank and check."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -8,8 +9,7 @@ from typer import Argument, Option
 
 import beopt
 from beopt._cli import common as cli
-from beopt._cli.common import Exit
-from beopt._errors import choice
+from beopt._cli.outputs import Exit, Save, check_outputs, finish
 
 Method = Annotated[str, Option(help="auto, search or milp.")]
 ByStep = Annotated[bool, Option("--by-step", help="Solve every step in full.")]
@@ -20,28 +20,41 @@ Latex = Annotated[Path | None, Option(help="Write the evidence as a LaTeX table.
 WriteModel = Annotated[Path | None, Option(help="Write the deciding step's MILP as .lp or .mps.")]
 
 
-def _solve(
-    question: Callable[..., Any],
+def _solve(question: Callable[..., Any]) -> Any:
+    with cli.live("dimension") as update:
+        return question(progress=lambda lower, upper: update(f"between {lower} and {upper}"))
+
+
+def _finish(
+    result: Any,
     as_json: bool,
     certificate: Path | None,
     latex: Path | None,
     plot: Path | None,
+    *more: Save,
 ) -> None:
-    cli.check_output(certificate)
-    cli.check_output(latex)
-    cli.check_plot(plot)
-    with cli.live("dimension") as update:
-        result = question(progress=lambda lower, upper: update(f"between {lower} and {upper}"))
-    if certificate:
-        result.save_certificate(certificate)
-    if latex:
-        from beopt._formats.files import write_text
+    from beopt._formats.files import write_text
 
-        write_text(latex, result.to_latex())
-    if plot:
-        beopt.plot(result, plot)
+    saves: list[Save] = [
+        (certificate, result.save_certificate),
+        (latex, lambda path: write_text(path, result.to_latex())),
+        (plot, lambda path: beopt.plot(result, path)),
+    ]
     closed = all(part.closed for part in (result, *result.steps))
-    cli.finish(result, as_json, Exit.DONE if closed else Exit.OPEN)
+    finish(result, as_json, Exit.DONE if closed else Exit.OPEN, saves=[*saves, *more])
+
+
+def _program(subject: Any, scale: Any, variant: tuple[str, str]) -> Callable[[int], Any]:
+    """The MILP of a step. What can be refused without knowing the step is refused at once."""
+    if isinstance(subject, beopt.Table):
+        program = beopt.dimension_model(subject, scale)
+        return lambda step: program
+    if not isinstance(subject.functions, beopt.FiniteClass | beopt.ProductClass):
+        raise beopt.InputError(
+            f"--write-model: a {subject.functions.kind} class has no finite table of witnesses"
+        )
+    table = partial(beopt.bellman_table, subject.mdp, subject.functions)
+    return lambda step: beopt.dimension_model(table(step, *variant), scale)
 
 
 def dim(
@@ -64,31 +77,26 @@ def dim(
     as_json: cli.Json = False,
 ) -> None:
     """The BE dimension of a model, or the distributional eluder dimension of a table."""
+    evidence = {"--certificate": certificate, "--latex": latex, "--plot": plot}
+    check_outputs([model], evidence | {"--write-model": write_model})
     subject = cli.table_or_model(
         model, horizon, header=header, row_labels=row_labels, decimal=decimal
     )
-    scale, is_table = cli.scale(eps, subject), isinstance(subject, beopt.Table)
-    variant = choice(family, "--family", ("greedy", "dirac")), choice(kind, "--kind", ("q", "v"))
-    cli.check_output(write_model, ".lp", ".mps")
+    scale, variant = cli.scale(eps, subject), cli.variant(family, kind)
+    if write_model:
+        program = _program(subject, scale, variant)
 
     def question(**options: Any) -> Any:
         options |= {"method": method, "time_limit": cli.time_left(time_limit), "threads": threads}
-        if is_table:
-            result = beopt.de_dimension(subject, scale, **options)
-        else:
-            result = beopt.be_dimension(
-                subject.mdp, subject.functions, scale, *variant, by_step=by_step, **options
-            )
-        if write_model:
-            table = (
-                subject
-                if is_table
-                else beopt.bellman_table(subject.mdp, subject.functions, result.step or 0, *variant)
-            )
-            beopt.write_model(beopt.dimension_model(table, scale), write_model)
-        return result
+        if isinstance(subject, beopt.Table):
+            return beopt.de_dimension(subject, scale, **options)
+        return beopt.be_dimension(
+            subject.mdp, subject.functions, scale, *variant, by_step=by_step, **options
+        )
 
-    _solve(question, as_json, certificate, latex, plot)
+    result = _solve(question)
+    export: Save = write_model, lambda path: beopt.write_model(program(result.step or 0), path)
+    _finish(result, as_json, certificate, latex, plot, export)
 
 
 def eluder(
@@ -108,6 +116,7 @@ def eluder(
     as_json: cli.Json = False,
 ) -> None:
     """The eluder dimension of a model's class, or of a table of values."""
+    check_outputs([model], {"--certificate": certificate, "--latex": latex, "--plot": plot})
     subject = cli.table_or_model(
         model, horizon, header=header, row_labels=row_labels, decimal=decimal
     )
@@ -119,7 +128,7 @@ def eluder(
             subject, scale, method, limit, by_step=by_step, threads=threads, **options
         )
 
-    _solve(question, as_json, certificate, latex, plot)
+    _finish(_solve(question), as_json, certificate, latex, plot)
 
 
 def profile(
@@ -141,10 +150,11 @@ def profile(
     as_json: cli.Json = False,
 ) -> None:
     """The dimension against ε: the exact staircase, or brackets on a grid."""
+    check_outputs([model], {"--plot": plot})
+    variant = cli.variant(family, kind)
     subject = cli.table_or_model(
         model, horizon, header=header, row_labels=row_labels, decimal=decimal
     )
-    cli.check_plot(plot)
     options: dict[str, Any] = {"smallest": cli.number(smallest), "threads": threads}
     options |= {
         "grid": list(map(cli.number, cli.split(grid))) or None,
@@ -156,26 +166,24 @@ def profile(
         elif isinstance(subject, beopt.Table):
             result = beopt.de_profile(subject, **options)
         else:
-            result = beopt.be_profile(subject.mdp, subject.functions, family, kind, **options)
-    if plot:
-        beopt.plot(result, plot)
-    cli.finish(result, as_json, Exit.OPEN if result.stop else Exit.DONE)
+            result = beopt.be_profile(subject.mdp, subject.functions, *variant, **options)
+    code = Exit.OPEN if result.stop else Exit.DONE
+    finish(result, as_json, code, saves=[(plot, lambda path: beopt.plot(result, path))])
 
 
 def rank(
     model: cli.Model,
     kind: cli.Kind = "q",
-    tolerance: Annotated[str, Option(help="Singular values up to this count as 0.")] = "1e-9",
+    tolerance: Annotated[str | None, Option(help="Singular values up to this count as 0.")] = None,
     time_limit: cli.TimeLimit = None,
     horizon: cli.Horizon = None,
     as_json: cli.Json = False,
 ) -> None:
     """The Bellman rank, with a normaliser ζ."""
     problem = beopt.load(model, horizon=horizon)
-    result = beopt.bellman_rank(
-        problem.mdp, problem.functions, kind, tolerance, cli.time_left(time_limit)
-    )
-    cli.finish(result, as_json, Exit.DONE if result.closed else Exit.OPEN)
+    options = cli.given(tolerance=tolerance, time_limit=cli.time_left(time_limit))
+    result = beopt.bellman_rank(problem.mdp, problem.functions, kind, **options)
+    finish(result, as_json, Exit.DONE if result.closed else Exit.OPEN)
 
 
 def check(
@@ -184,4 +192,4 @@ def check(
 ) -> None:
     """Recheck a certificate's lower bound from the definition, in fractions."""
     result = beopt.check_certificate(certificate)
-    cli.finish(result, as_json, Exit.DONE if result else Exit.FAILED, lambda: vars(result))
+    finish(result, as_json, Exit.DONE if result else Exit.FAILED, lambda: vars(result))

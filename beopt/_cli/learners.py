@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 import beopt
 from beopt._cli import common as cli
-from beopt._cli.common import Exit
+from beopt._cli.outputs import Exit, check_outputs, finish
 
 Seeds = Annotated[
     list[str] | None, Option("--seed", "--seeds", help="Seeds, such as 3, or 0,1,2, or 0-9.")
@@ -17,6 +17,31 @@ Seeds = Annotated[
 def _exit_code(stops: list[Any]) -> Exit:
     """An empty set is a finding, not a failure of the command."""
     return Exit.OPEN if any(isinstance(stop, beopt.Stop) for stop in stops) else Exit.DONE
+
+
+def _regret_after(run: Any, episodes: int) -> float:
+    if episodes == run.episodes:
+        return float(run.exact_regret)
+    return float(run.regret[episodes - 1]) if episodes else 0.0
+
+
+def _mean_regret(runs: list[Any]) -> tuple[dict[str, Any], str]:
+    """The JSON fields and the text. Runs are compared only over the episodes that all played.
+
+    Leaving out the short runs instead would bias the mean towards the seeds that went well.
+    """
+    shortest, longest = min(run.episodes for run in runs), max(run.episodes for run in runs)
+    regrets = [_regret_after(run, shortest) for run in runs]
+    mean, same = sum(regrets) / len(runs), shortest == longest
+    figure = f"{mean:.6g} ({min(regrets):.6g} to {max(regrets):.6g})"
+    if same:
+        text = f"Mean regret over {len(runs)} seeds: {figure}, after {shortest} episodes"
+    else:
+        text = f"The runs played {shortest} to {longest} episodes, so their totals have no mean."
+        if shortest:
+            text += f"\nOver the first {shortest} episodes of each, the mean is {figure}"
+    common = {"common_episodes": shortest, "common_mean_regret": mean}
+    return {"mean_regret": mean if same else None} | common, text
 
 
 def golf(
@@ -42,9 +67,9 @@ def golf(
     """Run GOLF, and score its regret exactly."""
     from beopt._report.fields import as_json as plain
 
+    check_outputs([model, auxiliary], {"--plot": plot})
     problem, chosen = beopt.load(model, horizon=horizon), cli.seed_list(seeds) or [0]
     runs: list[Any] = []
-    cli.check_plot(plot)
     options: dict[str, Any] = {
         "time_limit": time_limit,
         "step_time_limit": step_time_limit,
@@ -66,23 +91,18 @@ def golf(
             )
             if runs[-1].stop == beopt.Stop.INTERRUPTED:
                 break
-    if plot:
-        beopt.plot(runs, plot)
-    regrets = [float(run.exact_regret) for run in runs]
-    mean, text = sum(regrets) / len(runs), "\n\n".join(map(str, runs))
-    if len(runs) > 1:
-        spread = f"{min(regrets):.6g} to {max(regrets):.6g}"
-        text += f"\n\nMean regret over {len(runs)} seeds: {mean:.6g} ({spread})"
+    means, summary = _mean_regret(runs)
+    text = "\n\n".join([*map(str, runs), summary] if len(runs) > 1 else map(str, runs))
 
     def fields() -> dict[str, Any]:
         whole = [
             run.to_dict() | {"policies": plain(run.policies), "data": plain(run.data)}
             for run in runs
         ]
-        return whole[0] if len(chosen) == 1 else {"mean_regret": mean, "runs": whole}
+        return whole[0] if len(chosen) == 1 else means | {"runs": whole}
 
     code = _exit_code([run.stop for run in runs]) if all(run.exact for run in runs) else Exit.OPEN
-    cli.finish(text, as_json, code, fields)
+    finish(text, as_json, code, fields, [(plot, lambda path: beopt.plot(runs, path))])
 
 
 def olive(
@@ -109,8 +129,8 @@ def olive(
     as_json: cli.Json = False,
 ) -> None:
     """Run OLIVE, and show its phases."""
+    check_outputs([model], {"--plot": plot})
     problem = beopt.load(model, horizon=horizon)
-    cli.check_plot(plot)
     with cli.live("OLIVE") as update:
         run = beopt.olive(
             *(
@@ -132,9 +152,8 @@ def olive(
             time_limit=cli.time_left(time_limit),
             progress=lambda phases: update(f"phase {phases}"),
         )
-    if plot:
-        beopt.plot(run, plot)
-    cli.finish(run, as_json, Exit.OPEN if run.stop == "max-phases" else _exit_code([run.stop]))
+    code = Exit.OPEN if run.stop == "max-phases" else _exit_code([run.stop])
+    finish(run, as_json, code, saves=[(plot, lambda path: beopt.plot(run, path))])
 
 
 def _count(text: str) -> int | str:
@@ -170,13 +189,18 @@ def sweep(
         str | None, Option(metavar="ADDRESS", help="Run on this Dask cluster.")
     ] = None,
     retry_failed: Annotated[bool, Option("--retry-failed", help="Run failed cells again.")] = False,
+    retry_older: Annotated[
+        bool, Option("--retry-older", help="Run the cells that an older beopt computed again.")
+    ] = False,
     csv: Annotated[Path | None, Option(help="Also export the grid's results as CSV.")] = None,
     as_json: cli.Json = False,
 ) -> None:
     """Run a grid of models, ε, β and seeds. Run it again to resume."""
-    cli.check_output(csv)
-    if csv and csv.resolve() == out.resolve():
-        raise beopt.InputError("--csv must not be the results file")
+    from beopt._sweep.journal import check_export
+
+    check_outputs(models, {"--out": out, "--csv": csv})
+    if csv:
+        check_export(csv)
     with cli.live("sweep") as update:
         result = beopt.sweep(
             models,
@@ -193,10 +217,10 @@ def sweep(
             jobs=jobs,
             scheduler=scheduler,
             retry_failed=retry_failed,
+            retry_older=retry_older,
             progress=lambda done, total: update(f"{done} of {total} cells", done, total),
         )
-    if csv:
-        result.save_csv(csv)
     failed = result.failed or any("violated" in record["result"].values() for record in result)
     left_open = result.pending or any(record["status"] == "open" for record in result)
-    cli.finish(result, as_json, Exit.FAILED if failed else Exit.OPEN if left_open else Exit.DONE)
+    code = Exit.FAILED if failed else Exit.OPEN if left_open else Exit.DONE
+    finish(result, as_json, code, saves=[(csv, result.save_csv)])

@@ -11,7 +11,8 @@ from typing import Annotated, Any
 import typer
 
 from beopt._cli import dimensions, learners, theory, tools
-from beopt._cli.common import Exit, start_clock
+from beopt._cli.common import start_clock
+from beopt._cli.outputs import Exit, say, show
 from beopt._errors import InputError, InputWarning, MissingExtraError, SolverError
 from beopt._solvers import background
 from beopt._version import __version__
@@ -34,7 +35,7 @@ app.command("compile")(tools.compile_kernels)
 
 def _print_version(wanted: bool) -> None:
     if wanted:
-        print(f"beopt {__version__}")
+        show(f"beopt {__version__}")
         raise typer.Exit
 
 
@@ -46,14 +47,15 @@ def _main(
 ) -> None:
     """An exact solver for the Bellman Eluder dimension, GOLF and OLIVE.
 
-    Exit codes: 0 done, 1 a check failed, 2 bad input, 3 the answer is still open.
+    Exit codes: 0 done, 1 a check failed, 2 bad input or a failed write,
+    3 the answer is still open.
     """
 
 
-def _say(label: str, message: object) -> None:
+def _complain(label: str, message: object) -> None:
     from beopt._report.text import printable
 
-    print(f"{label}: {printable(str(message))}", file=sys.stderr)
+    say(f"{label}: {printable(str(message))}")
 
 
 @contextmanager
@@ -62,16 +64,16 @@ def _plain_warnings() -> Iterator[None]:
     seen: set[str] = set()
     show_other = warnings.showwarning
 
-    def show(message: Any, category: type[Warning], *place: Any) -> None:
+    def show_line(message: Any, category: type[Warning], *place: Any) -> None:
         if not issubclass(category, InputWarning):
             show_other(message, category, *place)
         elif (line := " ".join(str(message).splitlines())) not in seen:
             seen.add(line)
-            _say("warning", line)
+            _complain("warning", line)
 
     with warnings.catch_warnings():
         warnings.simplefilter("always", InputWarning)
-        warnings.showwarning = show  # type: ignore[assignment]
+        warnings.showwarning = show_line  # type: ignore[assignment]
         yield
 
 
@@ -83,20 +85,29 @@ def main(arguments: list[str] | None = None) -> int:
     except SystemExit as end:
         return int(end.code or 0)
     except (InputError, MissingExtraError, SolverError, MemoryError) as error:
-        _say("error", str(error) or "out of memory")
+        _complain("error", str(error) or "out of memory")
         return Exit.BAD_INPUT if isinstance(error, InputError | MissingExtraError) else Exit.OPEN
+    except OSError as error:  # a library's own write, such as the help text on a full disk
+        _complain("error", error)
+        return Exit.BAD_INPUT
     return Exit.DONE
+
+
+def _flush_streams() -> None:
+    """Drop what could not be written, or Python tries again at exit and changes the exit code."""
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        try:
+            stream.flush()
+        except OSError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def run() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     code = main()
+    _flush_streams()
     if background.busy():  # waiting for it would break the time limit
-        print(
-            "note: native code was still at work; `beopt compile` builds the kernels once",
-            file=sys.stderr,
-        )
-        sys.stdout.flush()
+        say("note: native code was still at work; `beopt compile` builds the kernels once")
         os._exit(code)
     sys.exit(code)

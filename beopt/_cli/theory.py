@@ -1,6 +1,5 @@
 """The commands report, verify and assumptions."""
 
-import sys
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
@@ -9,7 +8,8 @@ from typer import Argument, Option
 
 import beopt
 from beopt._cli import common as cli
-from beopt._cli.common import Exit
+from beopt._cli.outputs import Exit, check_outputs, finish, say
+from beopt._errors import choice
 
 _DEFAULT_EPS = "1/10"
 
@@ -21,7 +21,7 @@ def _arguments(problem: Any, eps: str | None, rescale: bool) -> tuple[Any, Any, 
     if not rescale:
         return problem.mdp, problem.functions, scale
     mdp, functions, factor = beopt.rescale(problem.mdp, problem.functions)
-    print(f"Rewards, functions and ε are scaled by {float(factor):.6g}.", file=sys.stderr)
+    say(f"Rewards, functions and ε are scaled by {float(factor):.6g}.")
     return mdp, functions, scale * factor
 
 
@@ -42,8 +42,8 @@ def report(
     as_json: cli.Json = False,
 ) -> None:
     """Assumptions, dimensions, the rank, both learners and the bounds."""
+    check_outputs([model], {"--html": html})
     problem = beopt.load(model, horizon=horizon)
-    cli.check_output(html)
     with cli.live("report") as update:
         result = beopt.report(
             *_arguments(problem, eps, rescale),
@@ -57,12 +57,10 @@ def report(
             threads=threads,
             progress=update,
         )
-    if html:
-        result.save_html(html)
     code = (
         Exit.FAILED if result.verification.violated else Exit.DONE if result.closed else Exit.OPEN
     )
-    cli.finish(result, as_json, code)
+    finish(result, as_json, code, saves=[(html, result.save_html)])
 
 
 def _models_in(source: str) -> list[str]:
@@ -74,6 +72,19 @@ def _models_in(source: str) -> list[str]:
     if not found:
         raise beopt.InputError(f"{source}: the folder holds no model file")
     return found
+
+
+def _check_run(
+    problem: Any, runs: bool, kind: str, episodes: int, beta: Any, delta: str, seed: int
+) -> None:
+    """Refuse now what a run would refuse only after the known answers have been solved."""
+    from beopt._learners.parameters import check_golf_options
+    from beopt._problem.problem import KINDS, check_problem
+
+    choice(kind, "--kind", KINDS)
+    check_golf_options(problem.mdp.shape[0] if runs else 1, episodes, beta, delta, seed)
+    if runs:
+        check_problem(problem.mdp, problem.functions, kind)
 
 
 def verify(
@@ -104,21 +115,19 @@ def verify(
     }
     problems = {model: beopt.load(model, horizon=horizon) for model in sources}
     limits: dict[str, Any] = {"time_limit": time_limit, "threads": threads}
+    options: dict[str, Any] = {"kind": kind, "episodes": episodes, "beta": cli.number(beta)}
+    options |= {"delta": delta, "seed": seed}
+    questions = {}
+    for model, problem in problems.items():
+        _check_run(problem, sources[model], **options)
+        questions[model] = _arguments(problem, eps, rescale and sources[model])
     results: dict[str, Any] = {}
     with cli.live("verify") as update:
         for model, problem in problems.items():
             update(printable(model), len(results), len(problems))
             results[model] = known = beopt.verify_known(problem, **limits)
             if sources[model] and known.stop != beopt.Stop.INTERRUPTED:
-                options: dict[str, Any] = {
-                    "kind": kind,
-                    "episodes": episodes,
-                    "beta": cli.number(beta),
-                    "delta": delta,
-                    "seed": seed,
-                }
-                mdp, functions, scale = _arguments(problem, eps, rescale)
-                checked = beopt.verify_bounds(mdp, functions, scale, **options, **limits)
+                checked = beopt.verify_bounds(*questions[model], **options, **limits)
                 results[model] = replace(
                     checked, checks=known.checks + checked.checks, stop=checked.stop or known.stop
                 )
@@ -139,21 +148,22 @@ def verify(
         return totals | {"models": {model: result.to_dict() for model, result in results.items()}}
 
     left_open = undecided or len(results) < len(problems)
-    cli.finish(
+    finish(
         text, as_json, Exit.FAILED if violated else Exit.OPEN if left_open else Exit.DONE, fields
     )
 
 
 def assumptions(
     model: cli.Model,
-    tolerance: Annotated[str, Option(help="Distances up to this count as 0.")] = "1e-9",
+    tolerance: Annotated[str | None, Option(help="Distances up to this count as 0.")] = None,
     time_limit: cli.TimeLimit = None,
     horizon: cli.Horizon = None,
     as_json: cli.Json = False,
 ) -> None:
     """Realizability and completeness, and by how much each fails."""
     problem = beopt.load(model, horizon=horizon)
-    result = beopt.assumptions(problem.mdp, problem.functions, tolerance, cli.time_left(time_limit))
-    cli.finish(
+    options = cli.given(tolerance=tolerance, time_limit=cli.time_left(time_limit))
+    result = beopt.assumptions(problem.mdp, problem.functions, **options)
+    finish(
         result, as_json, Exit.OPEN if None in (result.realizable, result.complete) else Exit.DONE
     )

@@ -8,6 +8,7 @@ from typer import Argument
 
 import beopt
 from beopt._cli import common as cli
+from beopt._cli.outputs import check_outputs, finish, show
 
 
 def catalogue(as_json: cli.Json = False) -> None:
@@ -25,7 +26,7 @@ def catalogue(as_json: cli.Json = False) -> None:
             f"{k}={str(v).lower()}" for k, v in beopt.catalogue.parameters(name).items()
         )
         lines += [f"{name}:{defaults}".rstrip(":"), f"    {beopt.catalogue.describe(name)}"]
-    cli.finish("\n".join(lines), as_json, fields=lambda: entries)
+    finish("\n".join(lines), as_json, fields=lambda: entries)
 
 
 def convert(
@@ -34,12 +35,13 @@ def convert(
     horizon: cli.Horizon = None,
 ) -> None:
     """Save any model as a file, exactly."""
+    check_outputs([model], {"OUT": out})
     beopt.save(out, beopt.load(model, horizon=horizon))
 
 
 def schema() -> None:
     """Print the JSON Schema of model files."""
-    print(json.dumps(beopt.model_schema(), indent=1, ensure_ascii=False))
+    show(json.dumps(beopt.model_schema(), indent=1, ensure_ascii=False))
 
 
 def compile_kernels() -> None:

@@ -4,7 +4,7 @@ import codecs
 import os
 import secrets
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
@@ -59,36 +59,67 @@ def read_text(path: FilePath) -> str:
     )
 
 
+def _same_file(first: FilePath, second: FilePath) -> bool:
+    try:
+        return os.path.samefile(first, second)
+    except OSError:  # one of them is yet to be written
+        return os.path.normcase(_target(first)) == os.path.normcase(_target(second))
+
+
+def _target(path: FilePath) -> Path:
+    return Path(os.path.realpath(as_path(path)))
+
+
+def check_distinct(inputs: Iterable[FilePath], outputs: Mapping[str, FilePath]) -> None:
+    """No output may be an input or another output, under any name. `outputs` are keyed by role."""
+    taken = [(f"the input {path}", path) for path in inputs if os.path.exists(path)]
+    for role, path in outputs.items():
+        for owner, other in taken:
+            if _same_file(as_path(path), other):
+                raise InputError(f"{path}: {role} would overwrite {owner}; choose another file")
+        taken.append((f"the file of {role}", path))
+
+
 def check_writable(path: FilePath) -> None:
     """Lets a command fail before a long solve, not after it."""
     with named(path):
-        target = as_path(path)
+        given, target = as_path(path), _target(path)
         if target.is_dir():
             raise InputError("this is a folder")
-        if not target.parent.is_dir():
-            raise InputError(f"the folder {target.parent} does not exist")
-        if not os.access(target.parent, os.W_OK):
-            raise InputError(f"the folder {target.parent} is not writable")
+        if (given.exists() and not given.is_file()) or target.is_symlink():
+            raise InputError("this is not a regular file")
+        folder = target.parent if given.is_symlink() else given.parent
+        if not folder.is_dir():
+            raise InputError(f"the folder {folder} does not exist")
+        try:  # permissions alone do not tell of a full or read-only disk
+            with _scratch_file(path) as probe:
+                probe.write_bytes(b"0")
+        except OSError as error:
+            raise InputError(f"the folder {folder} is not writable: {error.strerror}") from None
+
+
+@contextmanager
+def _scratch_file(path: FilePath) -> Iterator[Path]:
+    """A fresh name with the folder and the suffix of `path`. No file of that name is left."""
+    scratch = _target(path).with_name(f".beopt-{secrets.token_hex(6)}{as_path(path).suffix}")
+    try:
+        yield scratch
+    finally:
+        scratch.unlink(missing_ok=True)
 
 
 @contextmanager
 def replacing(path: FilePath) -> Iterator[Path]:
     """A temporary file that takes the place of `path` only if the block succeeds."""
     check_writable(path)
-    target = as_path(path).resolve()
-    temporary = target.with_name(f".beopt-{secrets.token_hex(6)}{as_path(path).suffix}")
-    with named(path):
-        if target.exists() and not target.is_file():
-            raise InputError("this is not a regular file")
-        try:
-            yield temporary
-            with temporary.open("rb+") as file:
-                os.fsync(file.fileno())
-            if target.exists():
-                temporary.chmod(stat.S_IMODE(target.stat().st_mode))
-            temporary.replace(target)
-        finally:
-            temporary.unlink(missing_ok=True)
+    target = _target(path)
+    with named(path), _scratch_file(path) as temporary:
+        yield temporary
+        with temporary.open("rb+") as file:
+            os.fsync(file.fileno())
+        if target.exists():
+            temporary.chmod(stat.S_IMODE(target.stat().st_mode))
+        temporary.replace(target)
 
 
 def write_text(path: FilePath, text: str) -> None:

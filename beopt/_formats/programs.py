@@ -9,8 +9,10 @@ from beopt._formats.files import FilePath
 
 def write_model(model: Any, path: FilePath) -> None:
     """Write the model of `dimension_model` or `olive_model`, as LP or MPS by the suffix."""
+    from pyomo.opt import ProblemFormat
+
+    forms = {".lp": ProblemFormat.cpxlp, ".mps": ProblemFormat.mps}
     with files.replacing(path) as temporary:
-        form = temporary.suffix.lower()[1:]
-        if form not in ("lp", "mps"):
+        if (form := forms.get(temporary.suffix.lower())) is None:
             raise InputError("a program file ends in .lp or .mps")
         model.write(str(temporary), format=form, io_options={"symbolic_solver_labels": True})

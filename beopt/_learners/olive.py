@@ -8,7 +8,7 @@ from typing import Any
 
 from beopt._dimension.api import bellman_question, solve
 from beopt._dimension.determinant import universal_bound
-from beopt._errors import EmptyConfidenceSet
+from beopt._errors import EmptyConfidenceSet, choice
 from beopt._learners.parameters import (
     OliveSettings,
     accuracy_scale,
@@ -16,7 +16,7 @@ from beopt._learners.parameters import (
     olive_settings,
 )
 from beopt._learners.sampler import MOST_SAMPLES, Expectations, Sampler, checked_seed
-from beopt._optimism.olive import Survivors, whole_class
+from beopt._optimism.olive import METHODS, Survivors, whole_class
 from beopt._problem import arrays, limits
 from beopt._problem.arrays import Floats, Indices
 from beopt._problem.budget import Budget
@@ -104,6 +104,7 @@ def olive(
     """
     budget = Budget(time_limit)
     check_problem(mdp, functions, kind)
+    choice(method, "method", METHODS)
     accuracy, risk, seed = positive(eps, "eps"), failure_probability(delta), checked_seed(seed)
     overrides = check_overrides(
         zeta_act=zeta_act, zeta_elim=zeta_elim, samples_act=samples_act, samples_elim=samples_elim

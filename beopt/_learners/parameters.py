@@ -9,8 +9,9 @@ from fractions import Fraction
 from typing import Any
 
 from beopt._errors import InputError
-from beopt._learners.sampler import MOST_SAMPLES
+from beopt._learners.sampler import MOST_SAMPLES, checked_seed
 from beopt._optimism.golf import check_auxiliary
+from beopt._problem import limits
 from beopt._problem.listed import ListedClass
 from beopt._problem.mdp import MDP
 from beopt._problem.numbers import failure_probability, non_negative, positive, whole
@@ -53,6 +54,16 @@ def paper_beta(
     if isinstance(functions, ListedClass) and auxiliary:
         log_size = math.log(functions.size + auxiliary.size)
     return float(positive(c, "c")) * (log_size + math.log(count * functions.shape[0] / risk))
+
+
+def check_golf_options(horizon: int, episodes: Any, beta: Any, delta: Any, seed: Any) -> None:
+    """For callers that have other things to solve before their GOLF run."""
+    steps = whole(episodes, "episodes") * horizon
+    limits.at_most(steps, limits.EPISODE_STEPS, "episodes × horizon")
+    if beta is not None and not (isinstance(beta, str) and beta in ("default", "paper")):
+        non_negative(beta, "beta")
+    failure_probability(delta)
+    checked_seed(seed)
 
 
 def accuracy_scale(eps: Fraction, horizon: int, exact: bool) -> Fraction:

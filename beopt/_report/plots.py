@@ -1,5 +1,6 @@
 """Figures. They use no global state of matplotlib, so they need no display."""
 
+import io
 from collections.abc import Sequence
 from fractions import Fraction
 from typing import Any
@@ -44,7 +45,9 @@ def plot(result: Any, path: FilePath | None = None) -> Figure:
         with files.replacing(path) as temporary:
             if temporary.suffix.lower() not in IMAGE_SUFFIXES:
                 raise InputError(f"a plot ends in {', '.join(IMAGE_SUFFIXES)}")
-            figure.savefig(temporary, dpi=150)
+            image = io.BytesIO()  # matplotlib's writers do not all survive a failed write
+            figure.savefig(image, format=temporary.suffix.lower()[1:], dpi=150)
+            temporary.write_bytes(image.getvalue())
     return figure
 
 
@@ -134,9 +137,8 @@ def regret_figure(runs: Sequence[GolfRun], bound: Sequence[tuple[int, float]] = 
     figure, (total, second) = _panels(2)
     for run in runs:
         episodes = np.arange(1, run.episodes + 1)
-        total.plot(
-            episodes, run.regret, color=_BLUE if len(runs) == 1 else None, label=f"seed {run.seed}"
-        )
+        label = f"seed {run.seed}" + (f", stopped at {run.episodes}" if run.stop else "")
+        total.plot(episodes, run.regret, color=_BLUE if len(runs) == 1 else None, label=label)
         if bound:
             second.plot(
                 episodes, np.where(run.regret > 0, run.regret, np.nan), color=_BLUE, label="regret"
@@ -144,7 +146,7 @@ def regret_figure(runs: Sequence[GolfRun], bound: Sequence[tuple[int, float]] = 
         else:
             second.plot(episodes, run.regret / episodes, color=_BLUE if len(runs) == 1 else None)
     total.set(xlabel="episode", ylabel="cumulative regret", ylim=(0, None))
-    second.set(xlabel="episode", ylabel="cumulative regret" if bound else "mean regret")
+    second.set(xlabel="episode", ylabel="cumulative regret" if bound else "regret per episode")
     if bound:
         second.plot(*zip(*bound), "--", color=_ORANGE, label="golf-regret bound")
         second.set(xscale="log", yscale="log")

@@ -11,6 +11,7 @@ from beopt._dimension.question import Question
 from beopt._dimension.result import DimensionResult
 from beopt._learners.golf import GolfRun, golf
 from beopt._learners.olive import OliveRun, olive
+from beopt._learners.parameters import check_golf_options
 from beopt._learners.sampler import checked_seed
 from beopt._optimism.nearest import TOLERANCE
 from beopt._problem.budget import Budget, Stop, thread_count
@@ -45,6 +46,7 @@ class Evidence:
         progress: Callable[[str], None] | None = None,
     ) -> None:
         check_problem(mdp, functions, kind)
+        check_golf_options(mdp.shape[0], episodes, beta, delta, seed)
         self.mdp, self.functions, self.kind, self.beta = mdp, functions, kind, beta
         self.eps, self.episodes = positive(eps, "eps"), whole(episodes, "episodes")
         self.delta, self.seed = failure_probability(delta), checked_seed(seed)
