@@ -8,6 +8,7 @@ from typing import Any
 from beopt._errors import OpenBracketError
 from beopt._problem.budget import Stop
 from beopt._problem.display import Displayable
+from beopt._problem.reading import Reading
 
 
 class Bracket:
@@ -39,7 +40,7 @@ class DimensionResult(Bracket, Displayable):
     `proof` is "exact", or "numerical" if `upper` trusts a floating-point solver, and
     `upper_source` names the argument. `stop` says why a bracket is open. `evidence[i][j]` is the
     mean of `witnesses[i]` under `sequence[j]`, at step `step`. docs/api.md gives the form that
-    these take for each kind of class.
+    these take for each kind of class. `read` says how a table or a transition list was read.
     """
 
     lower: int
@@ -62,6 +63,7 @@ class DimensionResult(Bracket, Displayable):
     steps: tuple["DimensionResult", ...] = field(repr=False)
     seconds: float = field(repr=False, compare=False)
     _instance: Any = field(repr=False, compare=False)
+    read: Reading | None = field(default=None, repr=False, compare=False)
 
     def save_certificate(self, path: str | PathLike[str]) -> None:
         """Write the instance and the evidence for `lower`, for `beopt check`."""
