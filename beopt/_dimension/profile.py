@@ -5,7 +5,7 @@ A sequence is valid for every ε below its least witness. So the dimension is at
 """
 
 import bisect
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from decimal import Context, Decimal
 from fractions import Fraction
 from typing import Any
@@ -27,6 +27,7 @@ from beopt._problem.display import Displayable
 from beopt._problem.mdp import MDP
 from beopt._problem.numbers import ONE, positive, show
 from beopt._problem.problem import FunctionClass
+from beopt._problem.reading import Reading
 from beopt._problem.residuals import residual_range
 from beopt._problem.table import Table, as_table
 
@@ -62,6 +63,7 @@ class Profile(Displayable):
     breakpoints: tuple[Fraction, ...]
     points: tuple[ProfilePoint, ...]
     proof: str = "exact"
+    read: Reading | None = field(default=None, repr=False, compare=False)
 
     def at(self, eps: Any) -> ProfilePoint:
         """The bracket at any ε from the first point on."""
@@ -138,6 +140,7 @@ def profile(
         tuple(found.sizes),
         tuple(points),
         "exact" if all(point.proof == "exact" for point in points) else "numerical",
+        question.reading,
     )
 
 

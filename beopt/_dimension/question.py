@@ -14,6 +14,7 @@ from beopt._problem.continuous import ContinuousClass
 from beopt._problem.listed import FiniteClass, ListedClass, ProductClass
 from beopt._problem.mdp import MDP, pair_label, state_label
 from beopt._problem.problem import FunctionClass
+from beopt._problem.reading import Reading
 from beopt._problem.table import Table
 
 
@@ -26,6 +27,12 @@ class Question:
     mdp: MDP | None = None
     family: str | None = None
     kind: str | None = None
+
+    @property
+    def reading(self) -> Reading | None:
+        """How the table or the MDP was read, if it came from a table file or a transition list."""
+        source = self.subject if isinstance(self.subject, Table) else self.mdp
+        return None if source is None else source._reading
 
     def sources(self, eps: Fraction) -> list[TableSource] | None:
         """One table for each step, or None for a continuous class."""
@@ -91,6 +98,7 @@ class Question:
             steps=steps,
             seconds=budget.elapsed,
             _instance=(self.mdp, self.subject),
+            read=self.reading,
         )
 
     def _distribution_label(self, position: int, distribution: Any) -> str:

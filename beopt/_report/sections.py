@@ -58,9 +58,14 @@ def question_name(result: DimensionResult | Profile) -> str:
     return _NAMES[result.question] + variant
 
 
+def _how_read(result: DimensionResult | Profile) -> list[str]:
+    return [f"read: {result.read}"] if result.read else []
+
+
 @sections.register
 def _(result: DimensionResult) -> list[Section]:
     lines = [f"upper bound: {result.proof}, by {result.upper_source}"]
+    lines += _how_read(result)
     if result.steps:
         lines.append("by step: " + " ".join(map(bracket, result.steps)))
     if result.lower:
@@ -81,6 +86,7 @@ def _(result: DimensionResult) -> list[Section]:
 def _(result: Profile) -> list[Section]:
     note = "Each value holds from its ε up to the next." if result.exact else "Brackets at these ε."
     lines = [note + (f" Still open ({result.stop})." if result.stop else "")]
+    lines += _how_read(result)
     rows: list[Sequence[str]] = [(show(point.eps), bracket(point)) for point in result.points]
     return [
         Section(f"{question_name(result)} against ε", lines, ("ε", "dimension"), rows, "profile")
