@@ -1,28 +1,30 @@
 """Long sequences by beam search, for lower bounds. It proves nothing about upper bounds."""
 
-import time
-
 import numpy as np
 
 from beopt._dimension.ranked import RankedTable
 from beopt._dimension.sequence import Chain, empty_chain
-from beopt._problem.budget import Budget
+from beopt._problem.budget import Budget, checkpoint
 
 _ALIVE = 1 - 1e-4  # single-precision loads below this are below the scale for certain
 _MOST_CELLS = 4_000_000
 
 
 class Beam:
-    """Tries scale after scale, with a beam that widens around the scales that did best."""
+    """Tries scale after scale, with a beam that widens around the scales that did best.
 
-    def __init__(self, table: RankedTable) -> None:
+    `tried` has the length and the quantile of each earlier attempt on this table. `effort` is in
+    nominal seconds, counted from sizes and not by a clock, so that what is found repeats.
+    """
+
+    def __init__(self, table: RankedTable, tried: list[tuple[int, float]] | None = None) -> None:
         self._table = table
-        self._rng = np.random.default_rng(0)
+        self._rng = np.random.default_rng(len(tried or ()))
         self._keys = np.asarray(self._rng.integers(2**62, size=table.ranks.shape[1]))
         self._scales = np.sort(table.ranks[table.ranks >= table.first])
-        self._tried: list[tuple[int, float]] = []
+        self.tried = list(tried or ())
         self.best = empty_chain(table.eps)
-        self.seconds = 0.0
+        self.effort = 0.0
 
     def start(self, enough: int, budget: Budget) -> None:
         """One greedy pass at each of a few scales. The first is not skipped for lack of time."""
@@ -33,26 +35,24 @@ class Beam:
                 self._attempt(quantile, 1, budget)
 
     def widen(self, budget: Budget) -> None:
-        _, centre = max(reversed(self._tried[-12:]), key=lambda attempt: attempt[0])
+        _, centre = max(reversed(self.tried[-12:]), key=lambda attempt: attempt[0])
         spread = 0.3 * max(0.1, min(centre, 1 - centre))
         widest = max(1, _MOST_CELLS // sum(self._table.ranks.shape) // 4)
-        width = min(widest, int(1.25 ** min(len(self._tried), 60)))
+        width = min(widest, int(1.25 ** min(len(self.tried), 60)))
         self._attempt(float(np.clip(self._rng.normal(centre, spread), 0, 1)), width, budget)
 
     def _rank(self, quantile: float) -> int:
         return int(self._scales[int(quantile * (len(self._scales) - 1))])
 
     def _attempt(self, quantile: float, width: int, budget: Budget) -> None:
-        started = time.monotonic()
+        checkpoint()
         rank = self._rank(quantile)
         witness = self._table.ranks >= rank
-        cost = self._table.relative_costs(rank).astype(np.float32)
-        cost[cost < 1e-20] = 0
+        cost = self._table.relative_costs(rank)
         columns = self._columns(cost, witness, width, budget)
-        self._tried.append((len(columns), quantile))
+        self.tried.append((len(columns), quantile))
         if len(columns) > len(self.best):
             self.best = self._with_witnesses(cost, witness, columns) or self.best
-        self.seconds += time.monotonic() - started
         budget.check()
 
     def _columns(
@@ -66,11 +66,13 @@ class Beam:
         loads = np.zeros((1, len(sees)), np.float32)
         keys: np.ndarray = np.zeros(1, np.int64)
         paths = np.zeros((1, 0), np.int64)
+        self.effort += 2e-4 + 2e-8 * cost.size
         while budget.remaining or not paths.size:
             alive = (loads < _ALIVE).astype(np.float32)
             parent, column = np.nonzero(alive @ sees)
             if not len(parent):
                 break
+            self.effort += 5e-5 + len(loads) * (6e-11 * sees.size + 4e-8 * sum(sees.shape))
             promise = ((alive * (1.3 - loads)) @ mild)[parent, column]
             shortlist = np.argsort(-promise)[: 8 * width + 8]
             parent, column = parent[shortlist], column[shortlist]

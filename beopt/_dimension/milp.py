@@ -127,6 +127,7 @@ class MilpSearcher:
 
     def __init__(self, table: RankedTable, budget: Budget) -> None:
         self._table, self._budget = table, budget
+        self.effort, self.waiting = 0.0, False  # as in `Searcher`
 
     def find(self, length: int, pause: Callable[[], bool]) -> Chain | None:
         table = self._table
@@ -136,6 +137,7 @@ class MilpSearcher:
             if table.deadline_bound(ranks) < length:
                 continue
             model = sequence_model(table, length, ranks, self._budget)
+            self.effort += 2e-4 * model.nvariables()
             if not any(k == length - 1 for k, _, _ in model.pick):
                 continue
             for used in model.used.values():

@@ -8,7 +8,7 @@ from typing import Any
 from beopt._dimension import listed
 from beopt._dimension.result import DimensionResult
 from beopt._dimension.stage import Stage
-from beopt._dimension.table_stage import NamedTable, TableSource, TableStage
+from beopt._dimension.table_stage import TableSource, TableStage
 from beopt._problem.budget import Budget, Stop
 from beopt._problem.continuous import ContinuousClass
 from beopt._problem.listed import FiniteClass, ListedClass, ProductClass
@@ -39,7 +39,7 @@ class Question:
         subject = self.subject
         if isinstance(subject, Table):
             if self.name == "de":
-                return [TableSource(lambda budget: NamedTable(subject), min(subject.shape))]
+                return [listed.table_source(subject)]
             return [listed.difference_source(lambda: subject, subject.shape, int)]
         if not isinstance(subject, ListedClass):
             return None

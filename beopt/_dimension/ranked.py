@@ -3,12 +3,14 @@
 import bisect
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
+from functools import cached_property
 
 import numpy as np
 
 from beopt._dimension.sequence import Chain, checked_chain
 from beopt._problem import table as tables
 from beopt._problem.arrays import Floats, Indices
+from beopt._problem.budget import chunks, paced
 from beopt._problem.table import Magnitudes, Table
 
 
@@ -40,26 +42,37 @@ class RankedTable:
             yield first, end
             first = end + 1
 
+    @cached_property
+    def repeated(self) -> Indices:
+        """The ranks that occur more than once, commonest first."""
+        counts = np.bincount(self.ranks.ravel())
+        ranks = np.flatnonzero(counts > 1)
+        return ranks[np.argsort(-counts[ranks], kind="stable")]
+
+    def whole_squares(self, last: int) -> Floats | None:
+        """Integers in proportion to the squares up to rank `last`, if their sums are exact."""
+        integers = self.sizes.small_integers(last + 1, int((2**50 / self.ranks.shape[1]) ** 0.5))
+        return None if integers is None else integers**2
+
     def squares(self, last: int) -> tuple[Floats, bool]:
         """Increasing floats in proportion to the squared sizes up to rank `last`.
 
         With True they are integers whose sums are exact. Otherwise the last is about 1, and each
         is off by a relative 1e-9 or an absolute 1e-200 at most.
         """
-        integers = self.sizes.small_integers(last + 1, int((2**50 / self.ranks.shape[1]) ** 0.5))
-        if integers is not None:
-            return integers**2, True
-        squares = np.maximum((self.sizes.floats[: last + 1] / self.sizes.floats[last]) ** 2, 1e-250)
-        # Distinct sizes may round to one float: step each to the next float as needed.
-        steps = np.arange(len(squares))
-        squares = (np.maximum.accumulate(squares.view(np.int64) - steps) + steps).view(np.float64)
+        if (squares := self.whole_squares(last)) is not None:
+            return squares, True
+        floats = self.sizes.floats
+        squares = increasing(np.maximum((floats[: last + 1] / floats[last]) ** 2, 1e-250))
         squares[0] *= self.sizes[0] != 0
         return squares, False
 
-    def relative_costs(self, rank: int) -> Floats:
-        """The squared entries in units of the size of `rank`, capped at 1."""
-        unit = self.sizes.floats[rank]
-        return (np.minimum(self.sizes.floats[self.ranks], unit) / unit) ** 2
+    def relative_costs(self, rank: int) -> np.ndarray:
+        """The squared entries in single precision, in units of the size of `rank`, capped at 1."""
+        costs = np.ones(len(self.sizes), np.float32)
+        costs[:rank] = (self.sizes.floats[:rank] / self.sizes.floats[rank]) ** 2
+        costs[costs < 1e-20] = 0
+        return costs[self.ranks]
 
     def deadline_bound(self, ranks: tuple[int, int] | None = None) -> int:
         """A quick bound: the k last places need k rows that can stand so late."""
@@ -68,13 +81,16 @@ class RankedTable:
         if first > last or not usable.any():
             return 0
         kept = self.ranks[np.ix_(usable.any(axis=1), usable.any(axis=0))]
-        ordered = np.sort(np.minimum(kept, last), axis=1)
-        sizes = self.sizes.floats[ordered]
-        loads = np.cumsum((sizes / sizes[:, -1:]) ** 2, axis=1)
-        deadlines = 1 + ((loads < 1 + 1e-6) & (ordered < ordered[:, -1:])).sum(axis=1)
+        deadlines = np.concatenate([self._deadlines(kept[i], last) for i in chunks(*kept.shape)])
         latest_first = np.sort(deadlines)[::-1]
         reach = np.minimum.accumulate(latest_first + np.arange(len(deadlines)))
         return min(int((reach > np.arange(len(reach))).sum()), kept.shape[1])
+
+    def _deadlines(self, ranks: np.ndarray, last: int) -> Indices:
+        ordered = np.sort(np.minimum(ranks, last), axis=1)
+        sizes = self.sizes.floats[ordered]
+        loads = np.cumsum((sizes / sizes[:, -1:]) ** 2, axis=1)
+        return 1 + ((loads < 1 + 1e-6) & (ordered < ordered[:, -1:])).sum(axis=1)
 
     def chain(
         self, rows: Sequence[int] | Indices, columns: Sequence[int] | Indices
@@ -87,8 +103,14 @@ class RankedTable:
         )
 
 
+def increasing(values: Floats) -> Floats:
+    """Distinct sizes may round to one float: step each to the next float as needed."""
+    steps = np.arange(len(values))
+    return (np.maximum.accumulate(values.view(np.int64) - steps) + steps).view(np.float64)
+
+
 def _distinct(ranks: np.ndarray) -> list[int]:
     first: dict[bytes, int] = {}
-    for position, row in enumerate(ranks):
+    for position, row in enumerate(paced(ranks)):
         first.setdefault(row.tobytes(), position)
     return list(first.values())

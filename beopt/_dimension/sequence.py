@@ -6,6 +6,7 @@ from fractions import Fraction
 from typing import Any
 
 from beopt._problem import arrays
+from beopt._problem.budget import paced
 from beopt._problem.numbers import ZERO
 
 
@@ -41,7 +42,7 @@ def checked_chain(
 ) -> Chain | None:
     """The chain, if max(ε², every prefix sum) < min_i values[i][i]², and otherwise None."""
     rows = tuple(map(tuple, values))
-    scale = max([eps**2, *(prefix_load(row, i) for i, row in enumerate(rows))])
+    scale = max([eps**2, *(prefix_load(row, i) for i, row in enumerate(paced(rows)))])
     if any(row[i] ** 2 <= scale for i, row in enumerate(rows)):
         return None
     return Chain(tuple(witnesses), tuple(distributions), rows, scale)

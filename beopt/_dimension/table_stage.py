@@ -1,6 +1,5 @@
 """The dimension of one table, by the search or by the MILP."""
 
-import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from fractions import Fraction
@@ -12,11 +11,16 @@ from beopt._dimension.search.driver import Searcher
 from beopt._dimension.search.state import ALL_RULES, Rule
 from beopt._dimension.sequence import Chain
 from beopt._dimension.stage import GaveUp, Stage
-from beopt._problem.budget import Budget, Stop
-from beopt._problem.table import Table
+from beopt._problem.budget import Budget, OutOfTime, Stop
+from beopt._problem.table import Table, cell_bytes
 
 _BEAM_SHARE = 0.1
 _BEAM_SHARE_WHEN_FAR = 0.4  # of the time, while the bracket is too wide to close soon
+_BEAM_DELAY = 0.2  # in nominal seconds, as all effort is
+_WAIT_SECONDS = 0.05  # between two pauses while the kernel compiles
+_BUILD_EFFORT = 1e-6  # for each entry of a table
+_RESTING_BYTES = 2**27  # over the tables of all steps
+_MOST_SIZES = 5_000_000  # with more distinct sizes the search would pass 1 GiB
 
 
 @dataclass(frozen=True)
@@ -41,10 +45,15 @@ class NamedTable:
 
 @dataclass(frozen=True)
 class TableSource:
-    """A table that is built only when it is needed, and a bound known before that."""
+    """A table that is built only when it is needed, and a bound known before that.
+
+    `preview` quickly builds a part of it, or all of a small one. `steps` tables share the memory.
+    """
 
     build: Callable[[Budget], NamedTable]
     upper: int
+    preview: Callable[[Budget], NamedTable] | None = None
+    steps: int = 1
 
 
 class TableStage(Stage):
@@ -54,19 +63,27 @@ class TableStage(Stage):
         self, source: TableSource, eps: Fraction, method: str, threads: int, rules: Rule = ALL_RULES
     ) -> None:
         super().__init__(eps, source.upper)
-        self._build, self._method, self._threads, self._rules = source.build, method, threads, rules
+        self._source, self._method, self._threads, self._rules = source, method, threads, rules
         self._searcher: Any = None
         self._work: tuple[NamedTable, RankedTable, Beam] | None = None
+        self._tried: list[tuple[int, float]] = []
         self._target = source.upper
-        self._seconds = 0.0
+        self._beam_credit = -_BEAM_DELAY * _BEAM_SHARE
 
     def prepare(self, floor: int, budget: Budget) -> None:
-        named = self._build(budget)
-        ranked = RankedTable(named.table, self.eps, merge=Rule.DUPLICATES in self._rules)
-        beam = Beam(ranked)
-        self._work = named, ranked, beam
+        named = (self._source.preview or self._source.build)(budget)
+        self._start(named, floor, budget)
+        if self._source.preview and named.bound is not None:
+            self._work, self._target = None, self.upper
+
+    def _start(self, named: NamedTable, floor: int, budget: Budget) -> None:
         if named.bound is not None:
             self.cap(named.bound, "determinant")
+        ranked = RankedTable(named.table, self.eps, merge=Rule.DUPLICATES in self._rules)
+        beam = Beam(ranked, self._tried)
+        self._work = named, ranked, beam
+        if beam.tried:
+            return
         self._lower_target(min(ranked.ranks.shape), "counting")
         if Rule.DEADLINES in self._rules:
             self._lower_target(ranked.deadline_bound(), "counting")
@@ -77,36 +94,70 @@ class TableStage(Stage):
             self.offer(named.translate(beam.best))
 
     def advance(self, floor: int, budget: Budget) -> None:
+        if self._work:
+            self._try_target(floor, budget)
+            return
+        named = self._source.build(budget)
+        self._start(named, floor, budget)
+        # Stay until the building has paid, since the table may be dropped again at the next rest.
+        effort = _BUILD_EFFORT * named.table.shape[0] * named.table.shape[1]
+        while effort > 0 and self.upper > (floor := max(floor, len(self.best))):
+            budget.check()
+            effort -= self._try_target(floor, budget)
+
+    def _try_target(self, floor: int, budget: Budget) -> float:
+        """Find or refute a sequence of the target's length. Returns the effort spent."""
         assert self._work
         named, ranked, beam = self._work
-        if self._target <= floor:
+        if self._target <= floor or len(ranked.sizes) > _MOST_SIZES:
             raise GaveUp(Stop.SIZE_LIMIT)
-        if self._searcher is None:
-            self._searcher = self._new_searcher(ranked, budget)
-        began = time.monotonic() - self._seconds
+        searcher = self._searcher = self._searcher or self._new_searcher(ranked, budget)
+        began = credited = searcher.effort
+        spare: Beam | None = None
 
         def pause() -> bool:
-            self._seconds = time.monotonic() - began
+            nonlocal credited, spare
             far = self._target > max(floor, len(self.best)) + 3 and budget.limited
+            share = _BEAM_SHARE_WHEN_FAR if far else _BEAM_SHARE
+            self._beam_credit += (searcher.effort - credited) * share / (1 - share)
+            credited = searcher.effort
             try:
                 budget.check()
-                if beam.seconds < (self._seconds - 0.2) * (
-                    _BEAM_SHARE_WHEN_FAR if far else _BEAM_SHARE
-                ):
+                if searcher.waiting and budget.limited:
+                    # Its finds count only if time runs out, or the answer would depend on the wait.
+                    spare = spare or Beam(ranked, beam.tried)
+                    spare.effort -= share * _WAIT_SECONDS
+                    if spare.effort < 0:
+                        spare.widen(budget)
+                while self._beam_credit > 0 and len(beam.best) < self._target:
+                    self._beam_credit += beam.effort
                     beam.widen(budget)
+                    self._beam_credit -= beam.effort
             finally:
                 self.offer(named.translate(beam.best))
             return len(self.best) >= self._target
 
-        if found := self._searcher.find(self._target, pause):
+        try:
+            found = searcher.find(self._target, pause)
+        except (OutOfTime, KeyboardInterrupt):
+            if spare:
+                self.offer(named.translate(spare.best))
+            raise
+        if found:
             self.offer(named.translate(found))
         elif len(self.best) < self._target:
             self._lower_target(self._target - 1, self._method)
+        return searcher.effort - began
 
     def rest(self, for_good: bool) -> None:
         self._searcher = None
-        if for_good:
-            self._work = None
+        if self._work and not for_good:
+            named, ranked, beam = self._work
+            held = ranked.sizes.ranks.size * (2 * cell_bytes(named.table) + 20)
+            if self._source.steps == 1 or held * self._source.steps <= _RESTING_BYTES:
+                return
+            self._tried = beam.tried
+        self._work = None
 
     def _new_searcher(self, ranked: RankedTable, budget: Budget) -> Any:
         if self._method == "milp":

@@ -5,12 +5,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from beopt._problem.budget import Budget
+from beopt._problem.budget import Budget, paced
 from beopt._problem.dynamics import Law
 from beopt._problem.listed import FiniteClass
 from beopt._problem.mdp import MDP
 from beopt._problem.patterns import greedy_patterns
 from beopt._problem.problem import FunctionClass
+from beopt._problem.table import number_bytes
+
+_MOST_BYTES = 2**28  # of the laws of all steps; a step may take half of what is left
 
 Path = tuple[Any, ...]  # the layers of steps 0..h whose greedy policy induces a law
 
@@ -31,7 +34,7 @@ class GreedyLaws:
         self._whole_members = isinstance(functions, FiniteClass)
         if isinstance(functions, FiniteClass):
             most = functions.size
-        self._most = most
+        self._most, self._room = most, _MOST_BYTES
         starts = [(i,) for i in range(most)] if self._whole_members else [()]
         self._states = [Laws([mdp._start] * len(starts), list(starts), True)]
         self._pairs: list[Laws] = []
@@ -46,15 +49,26 @@ class GreedyLaws:
         return _distinct((self._pairs if kind == "q" else self._states)[h])
 
     def _advance(self, h: int, budget: Budget) -> Laws:
-        pairs, laws = self._pairs[h], []
+        pairs, laws, room = self._pairs[h], [], self._room // 2
+        known: dict[int, Law] = {}
         for law in pairs.laws:
             budget.check()
-            laws.append(self._mdp._steps[h].advance(law))
-        following = Laws(laws, pairs.paths, pairs.complete)
+            if id(law) not in known:
+                if laws and room < 0 and not self._whole_members:
+                    break
+                known[id(law)] = self._mdp._steps[h].advance(law)
+                room -= sum(map(number_bytes, known[id(law)].values())) + 60 * len(law)
+            laws.append(known[id(law)])
+        self._room -= self._room // 2 - room
+        complete = pairs.complete and len(laws) == len(pairs.laws)
+        following = Laws(laws, pairs.paths[: len(laws)], complete)
         return following if self._whole_members else _distinct(following)
 
     def _act(self, h: int, budget: Budget) -> Laws:
         states = self._states[h]
+        if isinstance(self._functions, FiniteClass):
+            return self._act_as_members(self._functions._policies[h], states)
+        most = min(self._most, max(1, self._room // (120 * self._mdp.shape[1])))
         turns = deque(self._branches(h, *known, budget) for known in zip(states.laws, states.paths))
         laws: list[Law] = []
         paths: list[Path] = []
@@ -62,7 +76,7 @@ class GreedyLaws:
             budget.check()
             branches = turns.popleft()
             for law, path in branches:
-                if len(laws) == self._most:
+                if len(laws) == most:
                     return Laws(laws, paths, False)
                 laws.append(law)
                 paths.append(path)
@@ -70,19 +84,25 @@ class GreedyLaws:
                 break
         return Laws(laws, paths, states.complete)
 
+    def _act_as_members(self, policies: Any, states: Laws) -> Laws:
+        """Members that have played alike so far share one law, which is then advanced once."""
+        count, laws = self._mdp.shape[2], []
+        known: dict[tuple[int, ...], Law] = {}
+        for law, (member,) in zip(paced(states.laws), states.paths):
+            actions = policies[member].tolist()
+            pairs = [s * count + actions[s] for s in law]
+            laws.append(known.setdefault((id(law), *pairs), dict(zip(pairs, law.values()))))
+        return Laws(laws, states.paths, states.complete)
+
     def _branches(self, h: int, law: Law, path: Path, budget: Budget) -> Iterator[tuple[Law, Path]]:
         functions, count = self._functions, self._mdp.shape[2]
-        if isinstance(functions, FiniteClass):
-            actions = functions._policies[h][path[0]].tolist()
-            yield {s * count + actions[s]: mass for s, mass in law.items()}, path
-            return
         for pattern, layer in greedy_patterns(functions, h, list(law), budget):
             yield {s * count + a: law[s] for s, a in zip(law, pattern)}, (*path, layer)
 
 
 def _distinct(found: Laws) -> Laws:
     first: dict[tuple[Any, ...], int] = {}
-    for position, law in enumerate(found.laws):
+    for position, law in enumerate(paced(found.laws)):
         first.setdefault(tuple((p, m.numerator, m.denominator) for p, m in law.items()), position)
     kept = first.values()
     return Laws([found.laws[i] for i in kept], [found.paths[i] for i in kept], found.complete)

@@ -27,6 +27,8 @@ def inlined(function: _Function) -> _Function:
 
 
 class Kernel:
+    patience: float | None = 0.05  # seconds that `ready` waits for the compiler; None is no limit
+
     def __init__(self, function: Callable[..., int]) -> None:
         self._function = function
         self._compiled: Any = None
@@ -38,22 +40,13 @@ class Kernel:
     def compiled(self) -> bool:
         return self._compiled is not None
 
-    @property
-    def premature(self) -> bool:
-        """Whether so little has been asked that loading the kernel would not yet pay."""
-        return not self.compiled and self._interpreted < _INTERPRETED_SECONDS
-
-    def charge(self, seconds: float) -> None:
-        """Count time that the compiled kernel would have saved."""
-        self._interpreted += seconds
-
-    def ready(self, example: tuple[Any, ...], small: bool, wait: float = 0.05) -> bool:
+    def ready(self, example: tuple[Any, ...], small: bool) -> bool:
         """Whether to call the kernel now. If not, it is being compiled for such arguments."""
-        if self.compiled or (small and self.premature):
+        if self.compiled or (small and self._interpreted < _INTERPRETED_SECONDS):
             return True
         if self._thread is None:
             self._thread = background.start(lambda: self._compile(example))
-        self._thread.join(wait)
+        self._thread.join(self.patience)
         if self._failure:
             raise self._failure
         return self.compiled
@@ -63,7 +56,7 @@ class Kernel:
             return self._compiled(*args)
         started = time.monotonic()
         status = self._function(*args)
-        self.charge(time.monotonic() - started)
+        self._interpreted += time.monotonic() - started
         return status
 
     def _compile(self, example: tuple[Any, ...]) -> None:

@@ -42,6 +42,7 @@ def _search(band: Band, stack: Stack, steps: int) -> int:
     """Go on for at most `steps`. With a CLAIM, search only that child of the root."""
     status = stack.status
     for _ in range(steps):
+        status[state.STEPS] += 1
         depth = status[state.DEPTH]
         need = status[state.TARGET] - depth
         if status[state.ENTERING]:
@@ -132,18 +133,43 @@ def _list_rows(band: Band, stack: Stack, depth: int, need: int) -> None:
         key = 0.0
         for i in range(stack.counts[depth, OPEN]):
             key += min(stack.levels[depth, HIGH], band.cost[row, stack.columns[depth, i]])
-        place = listed
-        while place > 0 and stack.row_bounds[depth, place - 1, _KEY] > key:
-            stack.rows[depth, place] = stack.rows[depth, place - 1]
-            for field in range(3):
-                stack.row_bounds[depth, place, field] = stack.row_bounds[depth, place - 1, field]
-            place -= 1
-        stack.rows[depth, place] = row
-        stack.row_bounds[depth, place, _KEY] = key
-        stack.row_bounds[depth, place, _LEAST_LOAD] = load
-        stack.row_bounds[depth, place, _LEAST_PRICE] = price
+        stack.rows[depth, listed] = row
+        stack.row_bounds[depth, listed, _KEY] = key
+        stack.row_bounds[depth, listed, _LEAST_LOAD] = load
+        stack.row_bounds[depth, listed, _LEAST_PRICE] = price
         listed += 1
     stack.counts[depth, ROWS] = listed
+    _sort_rows(stack, depth, listed)
+
+
+@inlined
+def _first_gap(count: int) -> int:
+    """For Shell's sort, which needs no memory and ends soon on a million items too."""
+    gap = 1
+    while gap < count // 9:
+        gap = 3 * gap + 1
+    return gap
+
+
+@inlined
+def _sort_rows(stack: Stack, depth: int, count: int) -> None:
+    rows, bounds, gap = stack.rows, stack.row_bounds, _first_gap(count)
+    while gap:
+        for i in range(gap, count):
+            row, key = rows[depth, i], bounds[depth, i, _KEY]
+            load, price = bounds[depth, i, _LEAST_LOAD], bounds[depth, i, _LEAST_PRICE]
+            place = i
+            while place >= gap and (
+                bounds[depth, place - gap, _KEY] > key
+                or (bounds[depth, place - gap, _KEY] == key and rows[depth, place - gap] > row)
+            ):
+                rows[depth, place] = rows[depth, place - gap]
+                for field in range(3):
+                    bounds[depth, place, field] = bounds[depth, place - gap, field]
+                place -= gap
+            rows[depth, place], bounds[depth, place, _KEY] = row, key
+            bounds[depth, place, _LEAST_LOAD], bounds[depth, place, _LEAST_PRICE] = load, price
+        gap //= 3
 
 
 @inlined
@@ -159,21 +185,32 @@ def _list_witnesses(band: Band, stack: Stack, depth: int) -> None:
         price = stack.row_bounds[depth, current, _LEAST_PRICE] + stack.price[depth, i]
         if not affordable(band, stack, depth, price, high):
             continue
-        place = listed
-        while place > 0:
-            before = stack.witnesses[depth, place - 1]
-            if stack.price[depth, before] < stack.price[depth, i] or (
-                stack.price[depth, before] == stack.price[depth, i]
-                and band.cost[row, stack.columns[depth, before]] >= high
-            ):
-                break
-            stack.witnesses[depth, place] = before
-            place -= 1
-        stack.witnesses[depth, place] = i
+        stack.witnesses[depth, listed] = i
         listed += 1
+    _sort_witnesses(band, stack, depth, row, listed)
     stack.counts[depth, NEXT_ROW] += 1
     stack.counts[depth, NEXT_WITNESS] = 0
     stack.counts[depth, WITNESSES] = listed
+
+
+@inlined
+def _sort_witnesses(band: Band, stack: Stack, depth: int, row: int, count: int) -> None:
+    gap = _first_gap(count)
+    while gap:
+        for i in range(gap, count):
+            own, place = stack.witnesses[depth, i], i
+            high = min(stack.levels[depth, HIGH], band.cost[row, stack.columns[depth, own]])
+            while place >= gap:
+                before = stack.witnesses[depth, place - gap]
+                if stack.price[depth, before] < stack.price[depth, own] or (
+                    stack.price[depth, before] == stack.price[depth, own]
+                    and band.cost[row, stack.columns[depth, before]] >= high
+                ):
+                    break
+                stack.witnesses[depth, place] = before
+                place -= gap
+            stack.witnesses[depth, place] = own
+        gap //= 3
 
 
 @inlined
@@ -187,9 +224,9 @@ def _prepare_child(band: Band, stack: Stack, depth: int) -> bool:
     low = max(stack.levels[depth, LOW], stack.row_bounds[depth, current, _LEAST_LOAD])
     for r in range(depth):
         cost = band.cost[stack.row[r], column]
-        stack.load[depth + 1, r] = stack.load[depth, r] + cost
+        stack.load[depth + 1, r] = stack.load[depth, r] + band.least[stack.row[r], column]
         stack.weight[depth + 1, r] = stack.weight[depth, r]
-        low = max(low, cost, stack.load[depth + 1, r] * band.shrink)
+        low = max(low, cost, stack.load[depth + 1, r])
     if low >= high:
         return False
     if band.rules & state.DOMINANCE:

@@ -26,6 +26,7 @@ from beopt._solvers.compiler import inlined
 from beopt._solvers.lanes import LANES, greatest, load, padded, splat, store, total, where_less
 
 _ROUNDS = 8
+_MOST_RANKED, _HALVINGS = 128, 20
 _ROUNDING = 1.2e-7  # twice the relative error of one single-precision operation
 ABOVE = 1 + 1e-6
 
@@ -33,6 +34,21 @@ ABOVE = 1 + 1e-6
 @inlined
 def cheapest(scratch: Any, row: int, count: int, need: int, depth: int) -> tuple[float, float]:
     """A lower bound on the sum of the `need` least values in a row, and the largest of those."""
+    if count <= _MOST_RANKED:
+        threshold = _by_ranking(scratch, row, count, need)
+    else:
+        threshold = _by_halving(scratch, row, count, need)
+    zero, saved = splat(0.0), splat(0.0)
+    for start in range(0, count, LANES):
+        gap = splat(threshold) - load(scratch, row, start)
+        saved = saved + where_less(zero, gap, gap, zero)
+    error = _ROUNDING * (depth + count // LANES + 16)
+    return need * threshold * (1 - error) - total(saved), threshold
+
+
+@inlined
+def _by_ranking(scratch: Any, row: int, count: int, need: int) -> float:
+    """The greatest open value with fewer than `need` below it, in quadratic time."""
     zero, one, top = splat(0.0), splat(1.0), splat(0.0)
     for start in range(0, count, LANES):
         values, rank = load(scratch, row, start), zero
@@ -40,12 +56,27 @@ def cheapest(scratch: Any, row: int, count: int, need: int, depth: int) -> tuple
             rank = rank + where_less(splat(scratch[row, i]), values, one, zero)
         among = where_less(rank, splat(need), where_less(values, splat(CLOSED), values, zero), zero)
         top = where_less(top, among, among, top)
-    threshold, saved = greatest(top), zero
+    return greatest(top)
+
+
+@inlined
+def _by_halving(scratch: Any, row: int, count: int, need: int) -> float:
+    """The same value or one just below it, in linear time."""
+    zero, one, closed, top = splat(0.0), splat(1.0), splat(CLOSED), splat(0.0)
     for start in range(0, count, LANES):
-        gap = splat(threshold) - load(scratch, row, start)
-        saved = saved + where_less(zero, gap, gap, zero)
-    error = _ROUNDING * (depth + count // LANES + 16)
-    return need * threshold * (1 - error) - total(saved), threshold
+        values = load(scratch, row, start)
+        top = where_less(values, closed, where_less(top, values, values, top), top)
+    low, high = 0.0, greatest(top)
+    for _ in range(_HALVINGS):
+        middle, below = (low + high) / 2, zero
+        for start in range(0, count, LANES):
+            below = below + where_less(load(scratch, row, start), splat(middle), one, zero)
+        low, high = (middle, high) if total(below) < need else (low, middle)
+    least = splat(high)
+    for start in range(0, count, LANES):
+        values = load(scratch, row, start)
+        least = where_less(values, splat(low), least, where_less(values, least, values, least))
+    return -greatest(zero - least)
 
 
 @inlined

@@ -27,12 +27,12 @@ def least_load(band: Band, stack: Stack, row: int, most: int, high: float) -> tu
         column = band.order[row, i]
         opened = stack.is_open[column]
         cost = band.cost[row, column]
-        load += cost * opened
-        if cost >= high or load * band.shrink >= high:
+        load += band.least[row, column] * opened
+        if cost >= high or load >= high:
             break
         bound = cost
         taken += opened
-    return taken, max(bound, load * band.shrink)
+    return taken, max(bound, load)
 
 
 @inlined

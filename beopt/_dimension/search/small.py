@@ -13,7 +13,7 @@ from beopt._dimension.ranked import RankedTable
 from beopt._dimension.sequence import Chain
 from beopt._problem import arrays
 
-_MOST_WORK = 4_000_000
+_MOST_WORK = 1_000_000
 _MOST_BITS = 5_000  # of the common denominator
 
 

@@ -31,7 +31,7 @@ PRICES, DEADLINES, DOMINANCE, FREE_MOVE, MEMORY, _ = map(int, Rule)
 CLOSED = 1e30  # the price of a column that cannot be used
 
 # Fields of Stack.status, and what the kernel returns.
-DEPTH, TARGET, ENTERING, REJECTED, CLAIM, ROOT_CHILDREN, NODES = range(7)
+DEPTH, TARGET, ENTERING, REJECTED, CLAIM, ROOT_CHILDREN, NODES, STEPS = range(8)
 EXHAUSTED, FOUND, PAUSED, UNCLAIMED = range(4)
 # Fields of Stack.counts and Stack.levels, by depth.
 OPEN, ROWS, NEXT_ROW, WITNESSES, NEXT_WITNESS, EXPLORED, REJECTED_BEFORE, MEMORY_SLOT = range(8)
@@ -44,12 +44,13 @@ class Band(NamedTuple):
     """The squared table, for scales in one range."""
 
     cost: Any  # doubles that compare exactly as the entries do
+    least: Any  # integers at most `cost`, for loads: their sums are exact, so a tie is seen
     order: Any  # each row's columns, cheapest first
     rough: Any  # `cost` in single precision, for bounds that allow for its rounding
     rough_by_column: Any
     low: float
     high: float
-    shrink: float  # a sum of costs times this is at most the true sum; 1 if sums are exact
+    shrink: float  # a sum of costs times this is at most the true sum; 1 if `least` is `cost`
     unit: float  # a load below T is at most T − unit
     rules: int
 
@@ -83,7 +84,7 @@ def new_stack(rows: int, columns: int, depth: int, memory_words: int) -> Stack:
     words = columns // 62 + 1
     slots = min(2 ** min(rows, columns, 30), memory_words // (words + 3)) | 1
     return Stack(
-        status=np.zeros(7, np.int64),
+        status=np.zeros(8, np.int64),
         counts=np.zeros((depth, 8), np.int64),
         levels=np.zeros((depth, 5)),
         row=np.zeros(depth, np.uint32),
