@@ -43,7 +43,8 @@ def suggestion(word: object, known: Iterable[str]) -> str:
     """The end of a message about an unknown word: the nearest known one, or the first few."""
     options = list(known)
     folded = {option.casefold(): option for option in options}
-    if close := difflib.get_close_matches(str(word)[:100].casefold(), folded, n=1):
+    text = word if isinstance(word, str) else brief(word)
+    if close := difflib.get_close_matches(text[:100].casefold(), folded, n=1):
         return f"did you mean {folded[close[0]]!r}?"
     return "expected one of " + ", ".join(options[:20]) + (", …" if len(options) > 20 else "")
 

@@ -1,6 +1,7 @@
 """From the document of a model file to a `Problem`."""
 
 from fractions import Fraction
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,12 +11,14 @@ from beopt._formats import schema
 from beopt._formats.documents import check_header
 from beopt._problem import limits
 from beopt._problem.continuous import LinearClass, TabularClass
-from beopt._problem.dynamics import Dynamics, Outcome, Row, probability_row
-from beopt._problem.layouts import UNAVAILABLE
+from beopt._problem.dynamics import Dynamics, Outcome, Row, probability_row, rounded_rows
+from beopt._problem.gaps import checked_rule, filled_step
+from beopt._problem.layouts import ModelArrays
 from beopt._problem.listed import FiniteClass, ProductClass
-from beopt._problem.mdp import MDP, assemble, checked_names
+from beopt._problem.mdp import MDP, assemble
 from beopt._problem.numbers import ONE, bounded, index, rational, whole
 from beopt._problem.problem import FunctionClass, Known, Problem
+from beopt._problem.states import checked_names, terminal_states
 
 
 class _Axis:
@@ -47,14 +50,17 @@ class _Axis:
         return f"{self.noun} {repr(self.names[position]) if self.names else position}"
 
 
-def decode(document: Any) -> Problem:
+def decode(document: Any, unavailable: str = "error") -> Problem:
+    """Missing actions are copied if either the document or `unavailable` says so."""
     if isinstance(document, dict) and not {"format", "version"} <= document.keys():
         schema.validated(schema.Model, document)
     check_header(document, schema.FORMAT, schema.VERSION)
     model = schema.validated(schema.Model, document)
     rows = model.transitions
     sparse = isinstance(rows, list) and any(isinstance(row, dict) for row in rows)
-    mdp = _sparse_mdp(model) if sparse else _dense_mdp(model)
+    rule = "copy" if checked_rule(unavailable) == "copy" else model.unavailable
+    with rounded_rows():
+        mdp = _sparse_mdp(model, rule) if sparse else _dense_mdp(model, rule)
     try:
         functions = _functions(model.functions, mdp)
     except InputError as error:
@@ -82,21 +88,29 @@ def _by_state(mapping: dict[str, Any], states: _Axis, where: str) -> dict[int, A
     return found
 
 
-def _dense_mdp(model: Any) -> MDP:
+def _terminal(given: Any, states: _Axis) -> frozenset[int]:
+    if isinstance(given, list):
+        given = [states.find(key, "terminal") if isinstance(key, str) else key for key in given]
+    return terminal_states(given, states.count, states.names)
+
+
+def _dense_mdp(model: Any, unavailable: str) -> MDP:
     if model.rewards is None:
         raise InputError("rewards is missing: a dense transitions array needs it")
-    plain = MDP(model.transitions, model.rewards, model.horizon, layout=model.layout or "SAS")
-    states = _Axis(plain.shape[1] if model.states is None else model.states, "state")
-    actions = _Axis(plain.shape[2] if model.actions is None else model.actions, "action")
-    for axis, count in zip((states, actions), plain.shape[1:]):
+    dense = ModelArrays(model.transitions, model.rewards, model.horizon, model.layout or "SAS")
+    states = _Axis(dense.states if model.states is None else model.states, "state")
+    actions = _Axis(dense.actions if model.actions is None else model.actions, "action")
+    for axis, count in ((states, dense.states), (actions, dense.actions)):
         if axis.count != count:
             raise InputError(f"{axis.noun}s gives {axis.count}, but transitions has {count}")
+    terminal = _terminal(model.terminal, states)
+    steps, start = dense.steps(terminal, unavailable), _start(model.start, states)
     return assemble(
-        plain._steps, actions.count, _start(model.start, states), states.names, actions.names
+        steps, actions.count, start, states.names, actions.names, terminal, dense.precision
     )
 
 
-def _sparse_mdp(model: Any) -> MDP:
+def _sparse_mdp(model: Any, unavailable: str) -> MDP:
     if model.rewards is not None or model.layout is not None:
         raise InputError("rewards and layout go with a dense transitions array, not with rows")
     if model.horizon is None:
@@ -114,19 +128,18 @@ def _sparse_mdp(model: Any) -> MDP:
         if s * actions.count + a in given.setdefault(step, {}):
             raise InputError(f"{where} repeats an earlier row")
         given[step][s * actions.count + a] = probability_row(_outcomes(row, states, where), where)
+
+    def missing(h: int, s: int, a: int) -> str:
+        return f"transitions has no row for {states.label(s)}, {actions.label(a)} at step {h}"
+
+    terminal = _terminal(model.terminal, states)
     built: dict[int | None, Dynamics] = {}
     keys = [h if h in given else None for h in range(horizon)]
     for key in dict.fromkeys(keys):
-        rows = given[None] | given[key]
-        if len(rows) < states.count * actions.count:
-            s, a = divmod(next(p for p in range(len(rows) + 1) if p not in rows), actions.count)
-            raise InputError(
-                f"transitions has no row for {states.label(s)}, {actions.label(a)} "
-                f"at step {keys.index(key)}: {UNAVAILABLE}"
-            )
-        built[key] = Dynamics((rows[pair] for pair in range(len(rows))), states.count)
-    steps = [built[key] for key in keys]
-    return assemble(steps, actions.count, _start(model.start, states), states.names, actions.names)
+        rows, reason = given[None] | given[key], partial(missing, keys.index(key))
+        built[key] = filled_step(rows, states.count, actions.count, unavailable, reason, terminal)
+    steps, start = [built[key] for key in keys], _start(model.start, states)
+    return assemble(steps, actions.count, start, states.names, actions.names, terminal)
 
 
 def _outcomes(row: Any, states: _Axis, where: str) -> list[Outcome]:

@@ -10,18 +10,20 @@ from typing import Any
 import numpy as np
 
 from beopt._errors import InputError, brief, suggestion
-from beopt._formats import binary, files
+from beopt._formats import binary, files, matlab
 from beopt._formats.documents import format_json, parse_json, parse_toml
 from beopt._formats.encode import encode
 from beopt._formats.files import FilePath
 from beopt._problem import limits
 from beopt._problem.continuous import TabularClass
-from beopt._problem.environments import make_environment
+from beopt._problem.gaps import checked_rule
 from beopt._problem.mdp import MDP
-from beopt._problem.numbers import written_number
+from beopt._problem.numbers import whole, written_number
 from beopt._problem.problem import FunctionClass, Known, Problem
+from beopt._problem.wrappers import make_environment, typed_options
 
-SUFFIXES = (".json", ".toml", ".npz")
+WRITTEN_SUFFIXES = (".json", ".toml", ".npz")
+SUFFIXES = (*WRITTEN_SUFFIXES, ".mat")
 
 _CLASS_KEYS = {
     "q": "finite",
@@ -34,27 +36,33 @@ _WHOLE = re.compile(r"[0-9]{1,15}\.0+")
 _ENVIRONMENT = re.compile(r"[\w./-]+-v\d+")
 
 
-def load(path: FilePath, *, horizon: int | None = None) -> Problem:
+def load(path: FilePath, *, horizon: int | None = None, unavailable: str = "error") -> Problem:
     """A model file, a built-in instance such as "separation:m=30", or a Gymnasium id.
 
     A Gymnasium id, such as "FrozenLake-v1:map_name=8x8", needs `horizon` and gets the default
-    tabular class.
+    tabular class. `unavailable="copy"` fills a missing action with its state's first available one.
     """
+    checked_rule(unavailable)
     file = files.as_path(path)
     with files.named(path):
         if file.suffix.lower() not in SUFFIXES and not file.is_file():
-            return _by_name(str(path), horizon)
-        if horizon is not None:
-            raise InputError("a model file has its own horizon")
+            return _by_name(str(path), horizon, unavailable)
         from beopt._formats.decode import decode
 
-        return decode(_document(file))
+        document = _document(file)
+        if horizon is not None:
+            if not isinstance(document, dict) or "horizon" in document:
+                raise InputError("a model file has its own horizon")
+            document["horizon"] = whole(horizon, "horizon")
+        return decode(document, unavailable)
 
 
 def _document(file: Path) -> Any:
-    suffix = _suffix(file)
+    suffix = _suffix(file, SUFFIXES)
     if suffix == ".npz":
         return _archive_document(binary.parse_npz(files.read_bytes(file)))
+    if suffix == ".mat":
+        return _named_arrays(matlab.parse_mat(files.read_bytes(file)))
     return (parse_json if suffix == ".json" else parse_toml)(files.read_text(file), _decimal)
 
 
@@ -63,9 +71,9 @@ def _decimal(text: str) -> int | float | str:
     return int(float(text)) if _WHOLE.fullmatch(text) else written_number(text)
 
 
-def _suffix(file: Path) -> str:
-    if file.suffix.lower() not in SUFFIXES:
-        raise InputError(f"a model file ends in {', '.join(SUFFIXES)}")
+def _suffix(file: Path, known: tuple[str, ...] = WRITTEN_SUFFIXES) -> str:
+    if file.suffix.lower() not in known:
+        raise InputError(f"a model file ends in {', '.join(known)}")
     return file.suffix.lower()
 
 
@@ -76,14 +84,21 @@ def _archive_document(found: dict[str, Any]) -> Any:
             raise InputError("document must be the only array, and hold the bytes of a JSON model")
         limits.at_most(found["document"].size, limits.FILE_BYTES, "the document's size")
         return parse_json(found["document"].tobytes().decode(errors="replace"), _decimal)
+    return _named_arrays({key: _unwrapped(key, array) for key, array in found.items()})
+
+
+def _unwrapped(key: str, array: Any) -> Any:
+    if array.ndim == 0 and array.dtype.kind == "f" and key == "horizon":
+        return whole(array, key)
+    simple = array.ndim == 0 and array.dtype.kind != "f"
+    return array.tolist() if simple or key in ("states", "actions", "names", "norm") else array
+
+
+def _named_arrays(found: dict[str, Any]) -> dict[str, Any]:
     document: dict[str, Any] = {"format": "beopt-model", "version": 1}
-    for key, array in found.items():
-        simple = array.ndim == 0 and array.dtype.kind != "f"
-        value = array.tolist() if simple or key in ("states", "actions", "names") else array
+    for key, value in found.items():
         if key in (*_CLASS_KEYS, "radius", "norm", "names"):
-            document.setdefault("functions", {})[key] = (
-                value.tolist() if key == "norm" and not simple else value
-            )
+            document.setdefault("functions", {})[key] = value
             document["functions"] |= {"kind": _CLASS_KEYS[key]} if key in _CLASS_KEYS else {}
         elif key != "functions":
             document[key] = value
@@ -94,7 +109,7 @@ def _archive_document(found: dict[str, Any]) -> Any:
     return document
 
 
-def _by_name(text: str, horizon: int | None) -> Problem:
+def _by_name(text: str, horizon: int | None, unavailable: str) -> Problem:
     from beopt import catalogue
 
     name, _, listed = text.partition(":")
@@ -113,7 +128,9 @@ def _by_name(text: str, horizon: int | None) -> Problem:
     if "horizon" not in options:
         raise InputError("a Gymnasium environment needs a horizon")
     steps = options.pop("horizon")
-    mdp = MDP.from_gymnasium(make_environment(name, **options), steps)
+    unavailable = options.pop("unavailable", unavailable)  # a sweep names its models by text
+    env = make_environment(name, **typed_options(name, options))
+    mdp = MDP.from_gymnasium(env, steps, unavailable=unavailable)
     return Problem(mdp, TabularClass.for_mdp(mdp), name=text)
 
 

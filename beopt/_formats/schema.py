@@ -92,6 +92,12 @@ class Model(_Strict):
     transitions: Array = Field(description="Rows, or a dense array that goes with `rewards`.")
     rewards: Array = None
     layout: str | None = None
+    terminal: Annotated[Any, _described({"type": ["integer", "string"]}, _ARRAY)] = Field(
+        None, description="The episode ends on entering these states, which need no rows."
+    )
+    unavailable: Literal["error", "copy"] = Field(
+        "error", description="With copy, a missing action repeats its state's first available one."
+    )
     functions: (
         Annotated[Finite | Product | Tabular | Linear, Field(discriminator="kind")] | None
     ) = None

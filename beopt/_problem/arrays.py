@@ -1,7 +1,7 @@
 """Arrays of rationals, held as NumPy arrays of `Fraction` objects."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from fractions import Fraction
 from typing import Any
 
@@ -9,61 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from beopt._errors import InputError
-from beopt._problem import limits
+from beopt._problem.intake import place, raw_array
 from beopt._problem.numbers import ZERO, bounded, rational, snapping_rule
 
 Exact = NDArray[Any]
 Floats = NDArray[np.float64]
 Indices = NDArray[np.int64]
-
-
-def place(name: str, position: Iterable[Any]) -> str:
-    return name + "".join(f"[{i}]" for i in position)
-
-
-def raw_array(values: Any, name: str, limit: int = limits.ENTRIES) -> NDArray[Any]:
-    """A rectangular array whose entries keep the type that they came in."""
-    if hasattr(values, "toarray"):
-        limits.at_most(math.prod(values.shape), limit, f"the size of {name}")
-        values = values.toarray()
-    if np.ma.is_masked(values):
-        raise InputError(f"{place(name, np.argwhere(values.mask)[0])}: the entry is masked")
-    if isinstance(values, list | tuple):
-        array = _from_nested(values, name, limit)
-    else:
-        array = np.asarray(values)
-    limits.at_most(array.size, limit, f"the size of {name}")
-    if array.dtype.kind not in "biufOU":
-        raise InputError(f"{name}: expected real numbers, got an array of {array.dtype}")
-    return array
-
-
-def _from_nested(values: Sequence[Any], name: str, limit: int) -> NDArray[Any]:
-    shape: list[int] = []
-    level: list[Any] = [values]
-    while level and isinstance(level[0], list | tuple | np.ndarray) and _has_length(level[0]):
-        length = len(level[0])
-        for offset, item in enumerate(level):
-            if not _has_length(item) or len(item) != length:
-                found = f"has {len(item)} entries" if _has_length(item) else "is not a list"
-                raise InputError(
-                    f"{place(name, np.unravel_index(offset, shape))} {found}, "
-                    f"but {place(name, [0] * len(shape))} has {length} entries"
-                )
-        shape.append(length)
-        limits.at_most(len(shape), 8, f"the number of axes of {name}")
-        limits.at_most(len(level) * length, limit, f"the size of {name}")
-        level = [entry for item in level for entry in item]
-    kinds = set(map(type, level))
-    if len(kinds) == 1 and issubclass(next(iter(kinds)), float | np.number):
-        return np.array(level).reshape(shape)
-    if kinds == {int} and max(map(abs, level)) < 2**62:
-        return np.array(level, dtype=np.int64).reshape(shape)
-    return objects(level).reshape(shape)
-
-
-def _has_length(item: Any) -> bool:
-    return isinstance(item, list | tuple) or (isinstance(item, np.ndarray) and item.ndim > 0)
 
 
 def objects(items: Iterable[Any]) -> Exact:

@@ -14,6 +14,8 @@ import numpy as np
 from beopt._errors import InputError, brief
 from beopt._problem import arrays, limits
 from beopt._problem.arrays import Exact, Floats, Indices
+from beopt._problem.intake import labelled_array, listed, raw_array
+from beopt._problem.labels import Labels
 from beopt._problem.mdp import MDP
 from beopt._problem.numbers import positive, show, sqrt_above, whole
 from beopt._problem.precision import Precision, precision_of
@@ -27,6 +29,7 @@ class ContinuousClass:
     kind: str
     shape: tuple[int, int, int]
     _precision: Precision = None
+    _frame_labels: tuple[Labels | None, ...] = ()  # of the states and actions, from pandas
 
     def _design_on(self, h: int, pairs: Indices) -> Floats:
         """The features of distinct `pairs`, over only the parameters that they depend on."""
@@ -127,7 +130,9 @@ class TabularClass(ContinuousClass):
     kind = "tabular"
 
     def __init__(self, shape: Sequence[int], low: Any, high: Any) -> None:
-        if not np.iterable(shape) or len(shape) != 3:
+        shape = listed(shape, "shape", "(H, S, A)")
+        low, high = raw_array(low, "low"), raw_array(high, "high")
+        if len(shape) != 3:
             raise InputError(f"shape must be (H, S, A), got {brief(shape)}")
         horizon, states, actions = (whole(n, f"shape[{i}]") for i, n in enumerate(shape))
         limits.check_shape(horizon, states, actions)
@@ -144,6 +149,8 @@ class TabularClass(ContinuousClass):
     @classmethod
     def for_mdp(cls, mdp: MDP) -> "TabularClass":
         """The box of the sums of the least and greatest rewards: realizable and complete."""
+        if not isinstance(mdp, MDP):
+            raise InputError(f"mdp: expected an MDP, got {brief(mdp)}")
         extremes = {step: (step.reward.min(), step.reward.max()) for step in set(mdp._steps)}
         backward = np.array([extremes[step] for step in reversed(mdp._steps)], dtype=object)
         return cls(mdp.shape, *backward.cumsum(axis=0)[::-1].T)
@@ -199,7 +206,8 @@ class LinearClass(ContinuousClass):
     def __init__(
         self, features: Any, radius: Any, norm: Any = 2, horizon: int | None = None
     ) -> None:
-        phi = arrays.rational_array(features, "features")
+        given, radius = labelled_array(features, "features"), raw_array(radius, "radius")
+        phi = arrays.rational_array(given.array, "features")
         if phi.ndim not in (3, 4) or not phi.size or (phi.ndim == 3 and horizon is None):
             raise InputError(
                 "features must have shape (H, S, A, d), or (S, A, d) with horizon=; "
@@ -221,7 +229,8 @@ class LinearClass(ContinuousClass):
         if not isinstance(norm, str | int | float | np.number) or norm not in _NORMS:
             raise InputError(f'norm must be 2 or "inf", got {brief(norm)}')
         self.norm = _NORMS[norm]
-        self._precision = precision_of(features, radius)
+        self._precision = precision_of(given.array, radius)
+        self._frame_labels = given.along(-3, -2)
 
     def _design(self, h: int) -> Exact:
         return self.features[h].reshape(-1, self._width(h))

@@ -14,8 +14,11 @@ import numpy as np
 from beopt._errors import InputError, brief
 from beopt._problem import arrays, limits
 from beopt._problem.arrays import Exact, Floats, Indices
-from beopt._problem.mdp import MDP, checked_names
+from beopt._problem.intake import labelled_array, listed
+from beopt._problem.labels import Labels, alignment, leading
+from beopt._problem.mdp import MDP
 from beopt._problem.precision import Precision, precision_of
+from beopt._problem.states import checked_names
 from beopt._problem.table import Table, from_fractions
 
 
@@ -26,6 +29,7 @@ class ListedClass:
     shape: tuple[int, int, int]
     layers: tuple[Exact, ...]
     _precision: Precision = None
+    _frame_labels: tuple[Labels | None, ...] = ()  # of the states and actions, from pandas
 
     def _links(self, h: int) -> tuple[Indices, Indices]:
         raise NotImplementedError
@@ -124,7 +128,8 @@ class FiniteClass(ListedClass):
     kind = "finite"
 
     def __init__(self, q: Any, *, names: Sequence[str] | None = None) -> None:
-        self.q = arrays.rational_array(q, "q")
+        given = labelled_array(q, "q")
+        self.q = arrays.rational_array(given.array, "q")
         if not self.q.size:
             raise InputError("q: the class is empty")
         arrays.require_axes(self.q, "q", "n, H, S, A")
@@ -132,12 +137,13 @@ class FiniteClass(ListedClass):
         limits.check_shape(*self.shape)
         self.layers = tuple(self.q.swapaxes(0, 1))
         self.names = checked_names(names, len(self.q), "names")
-        self._precision = precision_of(q)
+        self._precision = precision_of(given.array)
+        self._frame_labels = given.along(2, 3)
 
     @classmethod
     def from_mdps(cls, mdps: Iterable[MDP], *, names: Sequence[str] | None = None) -> "FiniteClass":
         """The exact Q* of each candidate model."""
-        candidates = list(mdps)
+        candidates = listed(mdps, "mdps", "a list of MDPs")
         if not candidates:
             raise InputError("mdps: the class is empty")
         for position, mdp in enumerate(candidates):
@@ -176,13 +182,12 @@ class ProductClass(ListedClass):
     kind = "product"
 
     def __init__(self, layers: Iterable[Any]) -> None:
-        if not np.iterable(layers):
-            raise InputError(f"layers: expected one array for each step, got {brief(layers)}")
-        given = list(layers)
+        steps = listed(layers, "layers", "one array for each step", limits.HORIZON)
+        given = [labelled_array(step, f"layers[{h}]") for h, step in enumerate(steps)]
         self.layers = tuple(
-            arrays.rational_array(step, f"layers[{h}]") for h, step in enumerate(given)
+            arrays.rational_array(step.array, f"layers[{h}]") for h, step in enumerate(given)
         )
-        self._precision = precision_of(given)
+        self._precision = precision_of(*(step.array for step in given))
         if not self.layers:
             raise InputError("layers: the class is empty")
         for h, step in enumerate(self.layers):
@@ -194,11 +199,22 @@ class ProductClass(ListedClass):
                     f"layers[{h}] has (S, A) = {step.shape[1:]}, "
                     f"but layers[0] has {self.layers[0].shape[1:]}"
                 )
+        self._align([step.along(1, 2) for step in given])
         self.shape = (len(self.layers), self.layers[0].shape[1], self.layers[0].shape[2])
         limits.check_shape(*self.shape)
         counts = [len(step) for step in self.layers]
         for h, (here, following) in enumerate(zip(counts, counts[1:])):
             limits.at_most(here * following, limits.ENTRIES, f"layers[{h}] × layers[{h + 1}]")
+
+    def _align(self, labels: list[tuple[Labels | None, ...]]) -> None:
+        """Put the states and actions of all steps in one order."""
+        self._frame_labels = tuple(leading([*filter(None, axis)]) for axis in zip(*labels))
+        layers = list(self.layers)
+        for h, own in enumerate(labels):
+            for axis, (found, wanted) in enumerate(zip(own, self._frame_labels), start=1):
+                if found and wanted and (order := alignment(found, wanted, f"layers[{h}]")):
+                    layers[h] = arrays.frozen(layers[h].take(order, axis))
+        self.layers = tuple(layers)
 
     @property
     def size(self) -> int:

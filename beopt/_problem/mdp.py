@@ -4,25 +4,38 @@ Steps are h = 0..H−1. A function is f = (f_0..f_{H−1}) with f_H = 0, V_h(s) 
 (T_h f_{h+1})(s, a) = r_h(s, a) + E V_{h+1}(s′). Greedy policies take the lowest action on a tie.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Sequence
 from fractions import Fraction
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from beopt._errors import InputError, brief, suggestion
+from beopt._errors import InputError
 from beopt._problem import arrays, limits
 from beopt._problem.arrays import Exact, Indices
 from beopt._problem.budget import paced
-from beopt._problem.dynamics import Dynamics, Law, probability_row
-from beopt._problem.environments import arrays_from_quantecon, dynamics_from_gymnasium
-from beopt._problem.layouts import dynamics_from_arrays
-from beopt._problem.numbers import ONE, ZERO, index, label_text, rational, whole
-from beopt._problem.precision import Precision, precision_of
+from beopt._problem.dynamics import Dynamics, Law, rounded_rows
+from beopt._problem.environments import (
+    Environment,
+    arrays_from_quantecon,
+    read_gymnasium,
+    read_rlberry,
+)
+from beopt._problem.intake import labelled_array
+from beopt._problem.labels import require_order
+from beopt._problem.layouts import ModelArrays
+from beopt._problem.numbers import ZERO, index, whole
+from beopt._problem.precision import Precision
 from beopt._problem.reading import Reading
-
-Names = tuple[str, ...] | None
+from beopt._problem.states import (
+    Names,
+    checked_names,
+    start_law,
+    terminal_states,
+    warn_if_label_or_index,
+    warn_if_over_at_once,
+)
 
 
 class MDP:
@@ -30,7 +43,11 @@ class MDP:
 
     `transitions` is (H, S, A, S), or (S, A, S) with `horizon`. `rewards` drops the last axis, or
     keeps it when the reward depends on the next state. `start` is a state or a distribution.
-    `layout` names another axis order: "pymdptoolbox" (A, S, S), "quantecon" or "rlberry".
+    `layout` names another axis order: "pymdptoolbox" (A, S, S), or "SSA" for MATLAB and R.
+
+    The episode ends on entering a state in `terminal`: it absorbs there with zero reward. An action
+    with a reward of −inf or an empty row is an error, unless `unavailable="copy"` fills it with its
+    state's first available action.
 
     >>> mdp = MDP([[["1/2", "1/2"]], [[0, 1]]], [[0], [1]], horizon=3)
     >>> mdp.shape, mdp.optimal_value
@@ -51,10 +68,18 @@ class MDP:
         layout: str = "SAS",
         state_names: Sequence[str] | None = None,
         action_names: Sequence[str] | None = None,
+        terminal: Any = None,
+        unavailable: str = "error",
     ) -> None:
-        steps, actions = dynamics_from_arrays(transitions, rewards, horizon, layout)
-        self._assemble(steps, actions, start, state_names, action_names)
-        self._precision = precision_of(transitions, rewards)
+        model = ModelArrays(transitions, rewards, horizon, layout, state_names, action_names)
+        ends = terminal_states(terminal, model.states, model.state_names)
+        with rounded_rows():
+            steps = model.steps(ends, unavailable)
+        self._assemble(steps, model.actions, start, model.state_names, model.action_names)
+        self._precision = model.precision
+        warn_if_label_or_index(start, model.state_labels, "start")
+        warn_if_label_or_index(terminal, model.state_labels, "terminal")
+        warn_if_over_at_once(self._start, ends, self.state_names)
 
     def _assemble(
         self, steps: Sequence[Dynamics], actions: int, start: Any, states: Any, action_names: Any
@@ -73,20 +98,46 @@ class MDP:
         *,
         state_names: Sequence[str] | None = None,
         action_names: Sequence[str] | None = None,
+        start: Any = None,
+        unavailable: str = "error",
     ) -> "MDP":
-        """The MDP of a tabular Gymnasium environment, or of its id.
+        """The MDP of a tabular Gymnasium environment, of its id, or of a bare table `P`.
 
         A zero-reward sink is added unless the terminal states already absorb with zero reward.
+        `start` is a key of `P` or a distribution. The default is the environment's own, or else the
+        first state. A wrapper that is not known to be harmless is refused.
         """
         horizon = whole(horizon, "horizon")
-        dynamics, actions, start = dynamics_from_gymnasium(env)
-        limits.check_shape(horizon, dynamics.states, actions)
-        return assemble([dynamics] * horizon, actions, start, state_names, action_names)
+        with rounded_rows():
+            found = read_gymnasium(env, horizon, start, unavailable, state_names)
+        return _repeated(found, horizon, action_names)
 
     @classmethod
-    def from_quantecon(cls, model: Any, horizon: int, start: Any = 0) -> "MDP":
+    def from_rlberry(cls, env: Any, horizon: int) -> "MDP":
+        """The MDP of an rlberry `FiniteMDP`, with its start and its terminal states.
+
+        A terminal state of rlberry pays its reward once, so a sink is added if that is not zero.
+        """
+        horizon = whole(horizon, "horizon")
+        with rounded_rows():
+            return _repeated(read_rlberry(env, horizon), horizon)
+
+    @classmethod
+    def from_quantecon(
+        cls,
+        model: Any,
+        horizon: int,
+        start: Any = 0,
+        *,
+        terminal: Any = None,
+        unavailable: str = "error",
+    ) -> "MDP":
         """The undiscounted MDP of a QuantEcon `DiscreteDP`, in either of its forms."""
-        return cls(*arrays_from_quantecon(model), horizon, start, layout="quantecon")
+        found = ModelArrays(*arrays_from_quantecon(model), horizon, "quantecon")
+        ends = terminal_states(terminal, found.states, None)
+        with rounded_rows():
+            steps = found.steps(ends, unavailable, "action {1} is unavailable in state {0}".format)
+        return assemble(steps, found.actions, start, None, None, ends, found.precision)
 
     @property
     def start(self) -> Exact:
@@ -141,7 +192,7 @@ class MDP:
 
     def residuals(self, q: Any) -> Exact:
         """The Bellman residual f_h − T_h f_{h+1} of the function `q`, (H, S, A)."""
-        f = checked_function(q, self.shape)
+        f = checked_function(q, self.shape, (self.state_names, self.action_names))
         following = [*f[1:].max(axis=2), arrays.zeros(self.shape[1])]
         targets = [step.backup(values) for step, values in zip(self._steps, following)]
         return f - np.stack(targets).reshape(self.shape)
@@ -161,11 +212,28 @@ class MDP:
 
 
 def assemble(
-    steps: Sequence[Dynamics], actions: int, start: Any, state_names: Any, action_names: Any
+    steps: Sequence[Dynamics],
+    actions: int,
+    start: Any,
+    state_names: Any,
+    action_names: Any,
+    terminal: Collection[int] = (),
+    precision: Precision = None,
 ) -> MDP:
     mdp = MDP.__new__(MDP)
     mdp._assemble(steps, actions, start, state_names, action_names)
+    mdp._precision = precision
+    warn_if_over_at_once(mdp._start, terminal, mdp.state_names)
     return mdp
+
+
+def _repeated(found: Environment, horizon: int, action_names: Any = None) -> MDP:
+    limits.check_shape(horizon, found.dynamics.states, found.actions)
+    names = found.action_names if action_names is None else action_names
+    steps = [found.dynamics] * horizon
+    return assemble(
+        steps, found.actions, found.start, found.state_names, names, (), found.precision
+    )
 
 
 def greedy_policy(q: Any) -> Indices:
@@ -173,44 +241,6 @@ def greedy_policy(q: Any) -> Indices:
     values = arrays.rational_array(q, "q")
     arrays.require_axes(values, "q", "H, S, A")
     return values.argmax(axis=2)
-
-
-def checked_names(names: Any, count: int, where: str) -> Names:
-    if names is None:
-        return None
-    if isinstance(names, str) or not np.iterable(names):
-        raise InputError(f"{where}: expected a list of names, got {brief(names)}")
-    listed = tuple(map(label_text, names))
-    if len(listed) != count:
-        raise InputError(f"{where}: expected {count} names, got {len(listed)}")
-    seen = set()
-    for name in listed:
-        if name in seen:
-            raise InputError(f"{where}: {brief(name)} occurs twice")
-        seen.add(name)
-    return listed
-
-
-def start_law(start: Any, states: int, names: Names = None) -> Law:
-    def state(key: Any) -> int:
-        if isinstance(key, str) and names:
-            if key not in names:
-                raise InputError(f"start: unknown state {brief(key)}; {suggestion(key, names)}")
-            return names.index(key)
-        return index(key, states, "start")
-
-    if isinstance(start, Mapping):
-        masses = [
-            (state(key), rational(p, f"start[{label_text(key)}]")) for key, p in start.items()
-        ]
-    elif isinstance(start, str) or not np.iterable(start):
-        masses = [(state(start[()] if isinstance(start, np.ndarray) else start), ONE)]
-    else:
-        listed = arrays.rational_array(start, "start")
-        if listed.shape != (states,):
-            raise InputError(f"start must be a state or have shape ({states},), got {listed.shape}")
-        masses = list(enumerate(listed))
-    return {s: p for s, p, _ in probability_row(((s, p, ZERO) for s, p in masses), "start")}
 
 
 def checked_policy(policy: Any, shape: tuple[int, int, int], least: int = 0) -> Indices:
@@ -224,10 +254,13 @@ def checked_policy(policy: Any, shape: tuple[int, int, int], least: int = 0) -> 
     return actions.astype(np.int64)
 
 
-def checked_function(q: Any, shape: tuple[int, int, int]) -> Exact:
-    f = arrays.rational_array(q, "q")
+def checked_function(q: Any, shape: tuple[int, int, int], names: Sequence[Names] = ()) -> Exact:
+    given = labelled_array(q, "q")
+    f = arrays.rational_array(given.array, "q")
     if f.shape != shape:
         raise InputError(f"q must have shape (H, S, A) = {shape}, got {f.shape}")
+    for labels, wanted in zip(given.along(1, 2), names):
+        require_order(labels, wanted, "q")
     return f
 
 

@@ -15,6 +15,7 @@ import numpy as np
 
 from beopt._errors import InputError, brief
 from beopt._problem import limits
+from beopt._problem.foreign import is_tensor, plain_number
 
 ZERO = Fraction(0)
 ONE = Fraction(1)
@@ -40,16 +41,14 @@ def rational(value: Any, where: str = "value") -> Fraction:
         exact = value
     elif isinstance(value, float | np.floating):
         exact = _from_float(value, where)
-    elif isinstance(value, int | np.integer | np.bool_):
+    elif isinstance(value, int | np.integer | np.bool_) and type(value) is not np.timedelta64:
         exact = Fraction(int(value))
     elif isinstance(value, str | Decimal):
         exact = _from_text(str(value), where)
-    elif isinstance(value, numbers.Rational):
-        exact = Fraction(int(value.numerator), int(value.denominator))
-    elif isinstance(value, np.ndarray) and value.ndim == 0:
-        return rational(value[()], where)
+    elif isinstance(value, Fraction):
+        exact = Fraction(value.numerator, value.denominator)
     else:
-        raise InputError(f"{where}: expected a number, got {brief(value)}")
+        return rational(plain_number(value, where), where)
     if exact.numerator.bit_length() > 990 and abs(exact) > limits.MAGNITUDE:
         raise InputError(f"{where}: the number's size is above the limit of 1e300")
     return exact
@@ -151,7 +150,12 @@ def failure_probability(value: Any) -> float:
 
 
 def whole(value: Any, where: str, least: int = 1) -> int:
-    integral = isinstance(value, int | np.integer) and not isinstance(value, bool)
+    if not isinstance(value, int | np.generic) and (
+        isinstance(value, numbers.Rational) or is_tensor(value)
+    ):
+        value = plain_number(value, where)
+        value = int(value) if isinstance(value, Fraction) and value.denominator == 1 else value
+    integral = isinstance(value, int | np.integer) and type(value) not in (bool, np.timedelta64)
     if not (integral or (isinstance(value, float | np.floating) and float(value).is_integer())):
         raise InputError(f"{where} must be an integer, got {brief(value)}")
     if value < least:

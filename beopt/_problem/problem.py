@@ -6,6 +6,8 @@ from typing import Any
 
 from beopt._errors import InputError, brief, choice
 from beopt._problem.continuous import ContinuousClass
+from beopt._problem.intake import listed
+from beopt._problem.labels import require_order
 from beopt._problem.listed import ListedClass
 from beopt._problem.mdp import MDP
 from beopt._problem.numbers import positive, rational, whole
@@ -57,7 +59,7 @@ class Problem:
 
     def __post_init__(self) -> None:
         check_problem(self.mdp, self.functions)
-        object.__setattr__(self, "known", tuple(self.known))
+        object.__setattr__(self, "known", tuple(listed(self.known, "known", "a list of answers")))
         if self.eps is not None:
             object.__setattr__(self, "eps", positive(self.eps, "eps"))
 
@@ -78,6 +80,8 @@ def check_problem(mdp: Any, functions: Any, kind: str = "q") -> None:
         raise InputError(
             f"functions has shape (H, S, A) = {functions.shape}, but the MDP has {mdp.shape}"
         )
+    for labels, names in zip(functions._frame_labels, (mdp.state_names, mdp.action_names)):
+        require_order(labels, names, "functions")
     if choice(kind, "kind", KINDS) == "v" and not isinstance(functions, ListedClass):
         raise InputError(
             f"kind: the V-type is offered for finite and product classes only; over a "

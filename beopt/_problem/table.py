@@ -12,7 +12,9 @@ from beopt._errors import InputError
 from beopt._problem import arrays
 from beopt._problem.arrays import Exact, Floats
 from beopt._problem.budget import checkpoint, chunks, paced
-from beopt._problem.numbers import ZERO, label_text, rational
+from beopt._problem.intake import labelled_array, listed_names
+from beopt._problem.labels import Labels, alignment, as_names
+from beopt._problem.numbers import ZERO, rational
 from beopt._problem.reading import Reading
 
 _DENOMINATOR_BITS = 400
@@ -32,10 +34,14 @@ class Table:
         *,
         name: str = "table",
     ) -> None:
-        array = arrays.raw_array(values, name)
+        given = labelled_array(values, name)
+        array = given.array
         if array.size == 0:
             raise InputError(f"{name} is empty")
         arrays.require_axes(array, name, "rows, columns")
+        rows, columns = given.along(0, 1)
+        array, self.row_labels = _labelled(array, 0, row_labels, rows)
+        array, self.column_labels = _labelled(array, 1, column_labels, columns)
         # An entry is _cells[i, j] / _denominator. Float cells become rationals only on demand.
         self._cells: NDArray[Any]
         self._denominator = 1
@@ -48,8 +54,6 @@ class Table:
         else:
             exact = arrays.rational_array(array, name, model=False)
             self._cells, self._denominator = _scaled(exact)
-        self.row_labels = _labels(row_labels, array.shape[0], "row_labels")
-        self.column_labels = _labels(column_labels, array.shape[1], "column_labels")
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -68,12 +72,19 @@ class Table:
         return f"Table({self.shape[0]} rows, {self.shape[1]} columns)"
 
 
-def _labels(labels: Sequence[str] | None, count: int, name: str) -> tuple[str, ...] | None:
-    if labels is None:
-        return None
-    if len(labels) != count:
-        raise InputError(f"{name}: expected {count} labels, got {len(labels)}")
-    return tuple(map(label_text, labels))
+def _labelled(
+    array: NDArray[Any], axis: int, given: Any, own: Labels | None
+) -> tuple[NDArray[Any], Labels | None]:
+    """The labels `given` replace a frame's `own`, or reorder the frame if they are the same."""
+    if given is None:
+        return array, as_names(own)
+    name = ("row_labels", "column_labels")[axis]
+    labels = listed_names(list(given) if isinstance(given, str) else given, name)
+    if len(labels) != array.shape[axis]:
+        raise InputError(f"{name}: expected {array.shape[axis]} labels, got {len(labels)}")
+    same = own and as_names(own) and set(own) == set(labels)
+    order = alignment(own, labels, name) if own and same else None
+    return array.take(order, axis) if order else array, labels
 
 
 def _scaled(exact: Exact) -> tuple[NDArray[Any], int]:

@@ -9,11 +9,11 @@ import numpy as np
 from beopt._errors import choice
 from beopt._problem import arrays, limits
 from beopt._problem.continuous import TabularClass
-from beopt._problem.environments import make_environment
 from beopt._problem.listed import FiniteClass, ProductClass
 from beopt._problem.mdp import MDP
 from beopt._problem.numbers import positive
 from beopt._problem.problem import Known, Problem
+from beopt._problem.wrappers import make_environment
 from beopt._theory.instances.tables import size
 
 _DEFAULT_BOX = tuple(
@@ -121,7 +121,7 @@ def frozen_lake(maps: int = 16, horizon: int = 12, seed: int = 0) -> Problem:
         layouts.append([cells[row : row + 4] for row in range(0, 16, 4)])
     mdps = [
         MDP.from_gymnasium(
-            make_environment("FrozenLake-v1", desc=layout, is_slippery=True),
+            make_environment("FrozenLake-v1", desc=layout, is_slippery=True).unwrapped,
             horizon,
             state_names=[f"r{row}c{column}" for row in range(4) for column in range(4)],
             action_names=("left", "down", "right", "up"),
