@@ -2,7 +2,7 @@
 
 import argparse
 
-from benchmarks import commands, dimensions, learners
+from benchmarks import commands, dimensions, learners, limits
 from benchmarks.harness import Log, Row
 
 SUITES = {
@@ -11,7 +11,7 @@ SUITES = {
         *(dimensions.tables_30, dimensions.tables_50, dimensions.tables_100, dimensions.lakes),
         *(learners.golf_steps, learners.golf_runs, commands.startup, learners.olive_runs),
         *(dimensions.continuous, dimensions.profile, commands.loading, commands.sweep),
-        *(dimensions.sizes, learners.step_sizes),
+        *(dimensions.sizes, learners.step_sizes, limits.time_limits, limits.time_limits_with_files),
     )
 }
 

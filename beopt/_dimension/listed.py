@@ -94,7 +94,8 @@ def bellman_sources(
 
     @cache
     def head() -> _BellmanTables:
-        return _BellmanTables(mdp, _head(functions), family, kind, _PREVIEW_CELLS, _PREVIEW_SIDE)
+        cells, laws = min(_PREVIEW_CELLS, _MOST_CELLS), min(_PREVIEW_SIDE, _MOST_LAWS)
+        return _BellmanTables(mdp, _head(functions), family, kind, cells, laws)
 
     def counted(h: int) -> int:
         links = _link_count(functions, h)
@@ -105,13 +106,16 @@ def bellman_sources(
         named, complete = part.build(h, budget)
         if complete and part.functions is functions:
             return named
-        bound = counted(h) if family == "dirac" else universal_bound(mdp, functions, h, eps, kind)
-        return replace(named, bound=bound)
+        return replace(named, bound=counted(h))
 
-    return [
-        TableSource(partial(build, h, False), counted(h), partial(build, h, True), horizon)
-        for h in range(horizon)
-    ]
+    def source(h: int) -> TableSource:
+        bound = partial(universal_bound, mdp, functions, h, eps, kind)
+        table, preview = partial(build, h, False), partial(build, h, True)
+        return TableSource(
+            table, counted(h), preview, horizon, None if family == "dirac" else bound
+        )
+
+    return [source(h) for h in range(horizon)]
 
 
 def _link_count(functions: ListedClass, h: int) -> int:

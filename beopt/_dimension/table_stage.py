@@ -48,12 +48,14 @@ class TableSource:
     """A table that is built only when it is needed, and a bound known before that.
 
     `preview` quickly builds a part of it, or all of a small one. `steps` tables share the memory.
+    `determinant` computes a bound that is worth its cost when only a part has been built.
     """
 
     build: Callable[[Budget], NamedTable]
     upper: int
     preview: Callable[[Budget], NamedTable] | None = None
     steps: int = 1
+    determinant: Callable[[], int] | None = None
 
 
 class TableStage(Stage):
@@ -74,11 +76,11 @@ class TableStage(Stage):
         named = (self._source.preview or self._source.build)(budget)
         self._start(named, floor, budget)
         if self._source.preview and named.bound is not None:
+            if self._source.determinant:
+                self.cap(self._source.determinant(), "determinant")
             self._work, self._target = None, self.upper
 
     def _start(self, named: NamedTable, floor: int, budget: Budget) -> None:
-        if named.bound is not None:
-            self.cap(named.bound, "determinant")
         ranked = RankedTable(named.table, self.eps, merge=Rule.DUPLICATES in self._rules)
         beam = Beam(ranked, self._tried)
         self._work = named, ranked, beam

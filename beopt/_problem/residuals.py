@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from beopt._problem import table
-from beopt._problem.arrays import Exact, Floats
+from beopt._problem.arrays import Exact, Floats, Indices
 from beopt._problem.budget import Budget, paced
 from beopt._problem.listed import ListedClass
 from beopt._problem.mdp import MDP
@@ -51,7 +51,12 @@ def _in_machine_integers(mdp: MDP, functions: ListedClass, h: int) -> Table | No
 
 
 def residual_table(
-    mdp: MDP, functions: ListedClass, h: int, kind: str, budget: Budget, rows: slice = slice(None)
+    mdp: MDP,
+    functions: ListedClass,
+    h: int,
+    kind: str,
+    budget: Budget,
+    rows: slice | Indices = slice(None),
 ) -> Table:
     """The residual of each link of step h: on pairs for the Q-type, on states for the V-type."""
     layers = functions.layers[h].reshape(len(functions.layers[h]), -1)

@@ -25,6 +25,7 @@ Span = tuple[int, int]  # the first and the last rank of a range of scales
 
 _BAND_RATIO = 1e4  # keeps the squares of one band well inside single precision
 _SLICE_EFFORT = 0.03  # in nominal seconds
+_SLICE_CELLS = 10**8  # since a step may read the whole table
 _REJECTION_STEPS = 1_000  # about what a recheck in rationals costs
 _NARROW_RATIO = 1.25
 _BRIEF_NODES = 2_000
@@ -43,7 +44,7 @@ class Searcher:
     def __init__(self, table: RankedTable, threads: int, rules: Rule = ALL_RULES) -> None:
         self._table, self._threads, self._rules = table, threads, rules
         self.effort, self.waiting = 0.0, False
-        self._step_effort = 3e-7 + 3e-10 * table.ranks.size
+        self._step_effort = 4e-7 + 5e-11 * table.ranks.size
         self._workers: list[_Worker] = []
         self._band: tuple[Span, Band] | None = None
         self._halved: set[Span] = set()
@@ -74,7 +75,10 @@ class Searcher:
         return not self.waiting
 
     def _slice_steps(self, most: float = math.inf) -> int:
-        steps = int(min(most, _SLICE_EFFORT / self._step_effort)) + 1
+        steps = (
+            int(min(most, _SLICE_EFFORT / self._step_effort, _SLICE_CELLS / self._table.ranks.size))
+            + 1
+        )
         self.effort += steps * self._step_effort
         return steps
 
