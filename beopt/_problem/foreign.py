@@ -1,5 +1,6 @@
 """The tensors and numbers of libraries that beopt does not depend on, through their protocols."""
 
+import array
 import numbers
 import warnings
 from decimal import Decimal
@@ -17,7 +18,12 @@ _PROTOCOLS = ("__array__", "__array_interface__", "__array_struct__")
 def is_tensor(value: Any) -> bool:
     if isinstance(value, np.generic | type):
         return False
-    return any(hasattr(value, protocol) for protocol in (*_PROTOCOLS, "__dlpack__"))
+    return _fits_asarray(value) or hasattr(value, "__dlpack__")
+
+
+def _fits_asarray(value: Any) -> bool:
+    is_buffer = isinstance(value, memoryview | array.array)
+    return is_buffer or any(hasattr(value, protocol) for protocol in _PROTOCOLS)
 
 
 def tensor_array(tensor: Any, where: str) -> NDArray[Any]:
@@ -25,9 +31,7 @@ def tensor_array(tensor: Any, where: str) -> NDArray[Any]:
         for method in ("detach", "cpu"):  # PyTorch shares neither gradients nor a GPU's memory
             if hasattr(type(tensor), method):
                 tensor = getattr(tensor, method)()
-        if any(hasattr(tensor, protocol) for protocol in _PROTOCOLS):
-            return np.asarray(tensor)
-        return np.from_dlpack(tensor)
+        return np.asarray(tensor) if _fits_asarray(tensor) else np.from_dlpack(tensor)
     except Exception as error:  # each library refuses in its own way
         raise InputError(
             f"{where}: this {type(tensor).__name__} cannot be read as an array: {error}"
@@ -37,9 +41,8 @@ def tensor_array(tensor: Any, where: str) -> NDArray[Any]:
 def plain_number(value: Any, where: str) -> Any:
     """A number of another library as an int, a float, a `Fraction`, a NumPy scalar or text."""
     if is_tensor(value) and not np.ma.is_masked(value):
-        array = tensor_array(value, where)
-        if array.ndim == 0 and array[()] is not value:
-            value = array[()]
+        held = tensor_array(value, where)
+        value = value if held.ndim else held[()]
     if isinstance(value, np.generic) and value.dtype.kind not in "biufU":
         raise InputError(f"{where}: expected a number, got {brief(value)}")
     if isinstance(value, int | float | str | Fraction | np.generic):

@@ -48,7 +48,7 @@ def listed(values: Any, name: str, what: str, limit: int = limits.ENTRIES) -> li
     """The items of a collection. An endless generator stops at `limit`."""
     if is_tensor(values) and not isinstance(values, np.ndarray):
         values = tensor_array(values, name)
-    if not is_collection(values) or is_sparse(values):
+    if not (is_collection(values) or isinstance(values, Set)) or is_sparse(values):
         raise InputError(f"{name}: expected {what}, got {brief(values)}")
     items = list(islice(values, limit + 1))
     if len(items) > limit:
@@ -57,7 +57,7 @@ def listed(values: Any, name: str, what: str, limit: int = limits.ENTRIES) -> li
 
 
 def listed_names(names: Any, where: str) -> tuple[str, ...]:
-    if isinstance(names, Mapping | Set) or labels_of(names) or hasattr(names, "get_loc"):
+    if isinstance(names, Mapping) or labels_of(names) or hasattr(names, "get_loc"):
         names = list(names)
     items = listed(names, where, "a list of names")
     try:
@@ -116,10 +116,10 @@ def _opened(
         opened.append(item)
     for axis, known in enumerate(labels[len(shape) : len(shape) + 2]):
         along = [(offset, own[axis]) for offset, own in frames if axis < len(own)]
-        known[:] = dict.fromkeys([*known, *(own for _, own in along)])
+        known[:] = dict.fromkeys([*known, *(found for _, found in along)])
         wanted = leading(known) or ()
-        for offset, own in along:
-            if order := alignment(own, wanted, _at(name, offset, shape)):
+        for offset, found in along:
+            if order := alignment(found, wanted, _at(name, offset, shape)):
                 opened[offset] = opened[offset].take(order, axis)
     return opened
 

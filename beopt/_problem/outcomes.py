@@ -52,7 +52,13 @@ class OutcomeTable:
         absorbing = {s for s in ends if self._absorbs(s)}
         self.needs_sink = len(absorbing) < len(ends)
         self.empty = {self.states[s] for s in empty}
-        self._terminal = self.empty | {self.states[s] for s in absorbing}
+        # Where an episode has ended for good, it does not matter that actions are missing.
+        short = (
+            s
+            for s in absorbing
+            if sum(map(bool, self._rows.get(s, {}).values())) < len(self.actions)
+        )
+        self._terminal = self.empty | {self.states[s] for s in short}
 
     @property
     def precision(self) -> Precision:
@@ -156,7 +162,7 @@ def _outcomes(row: Any, where: str) -> list[_Outcome]:
     outcomes = []
     for entry in listed(row, where, f"a list of outcomes {_OUTCOME}"):
         parts = listed(entry, where, f"an outcome {_OUTCOME}")
-        if len(parts) not in (3, 4):
+        if len(parts) not in (3, 4) or not is_collection(entry):
             raise InputError(f"{where}: expected an outcome {_OUTCOME}, got {brief(entry)}")
         p, t, reward, done = (*parts, False)[:4]
         p = plain_number(p, f"{where}: the probability")

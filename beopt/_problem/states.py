@@ -99,10 +99,12 @@ def warn_if_over_at_once(start: Law, terminal: Collection[int], names: Names) ->
 
 def warn_if_label_or_index(given: Any, labels: Names, where: str) -> None:
     """With the labels 1, 2, 3, the integer 1 could be either of two states."""
-    keys = given if isinstance(given, Mapping | Set) or where == "terminal" else [given]
-    for key in keys if isinstance(keys, Collection) and getattr(keys, "ndim", 1) else [keys]:
-        small = isinstance(key, int | np.integer) and labels and 0 <= key < len(labels)
-        if small and labels and str(key) in labels and labels[key] != str(key):
+    if labels is None:
+        return
+    several = isinstance(given, Mapping | Set) or (where == "terminal" and is_collection(given))
+    for key in given if several else [given]:
+        position = isinstance(key, int | np.integer) and 0 <= key < len(labels)
+        if position and str(key) in labels and labels[key] != str(key):
             warnings.warn(
                 f"{where}: {key} is read as a position, which has the label {labels[key]!r}; "
                 f"write '{key}' for the state with that label",
