@@ -6,6 +6,8 @@ import pytest
 
 import beopt
 
+pytestmark = pytest.mark.filterwarnings("error::beopt.InputWarning")
+
 CLEAN = [[Fraction(1, 2), Fraction(-5, 4)], [Fraction(1500), Fraction(0)]]
 
 FORMS = {
@@ -113,3 +115,122 @@ def test_an_ambiguous_file_is_refused_until_an_option_settles_it(text, option, f
 def test_faults_name_the_file_and_the_place(name, content, message, write):
     with pytest.raises(beopt.InputError, match=f"{name}: .*{message}"):
         beopt.load_table(write(name, content))
+
+
+SPACED = {
+    "plain": "900 100 100\n100 900 250\n",
+    "aligned": "  900   100 100  \r\n  100\t900   250\r\n\r\n",
+    "savetxt header": "# saved by\n# a b\n900 100 100\n100 900 250\n",
+    "title": "Residuals, step 3 of 4\n\n900 100 100\n100 900 250\n",
+    "two-word title": "Final residuals\n\n900 100 100\n100 900 250\n",
+    "labels": "name a b c\nQ(s,a) 900 100 100\nV(s) 100 900 250\n",
+    "r": '"a" "b" "c"\n"1" 900 100 100\n"2" 100 900 250\n',
+    "decimal commas": "900,0 100,0 100,0\n100,0 900,0 25,0e1\n",
+    "code fence": "```text\n900 100 100\n100 900 250\n```\n",
+}
+
+
+@pytest.mark.parametrize("form", SPACED)
+def test_spaces_part_numbers(form, write):
+    table = beopt.load_table(write("spaced.txt", SPACED[form]))
+    assert table.tolist() == [[900, 100, 100], [100, 900, 250]]
+
+
+@pytest.mark.parametrize(
+    ("text", "rows"),
+    [
+        ("1 000\n2 500\n", [[1000], [2500]]),
+        ("1 500\n25\n", [[1500], [25]]),
+        ("1 500;2\n", [[1500, 2]]),
+        ("sep=|\n1 500\n", [[1500]]),
+        ("sep= \n1 500\n", [[1, 500]]),
+        (",0.1,0.2\nf,1,0\ng,0,1\n", [[1, 0], [0, 1]]),
+        ("5,0\n# 3,4\n0,5\n", [[5, 0], [0, 5]]),
+    ],
+)
+def test_files_with_one_sensible_reading(text, rows, write):
+    assert beopt.load_table(write("clear.csv", text)).tolist() == rows
+
+
+@pytest.mark.parametrize(
+    ("text", "option", "value", "assumed", "settled"),
+    [
+        ("0,1,2\n1,0,0\n0,1,0\n", "header", True, (3, 3), (2, 3)),
+        ("0,1\n1.5,0\n", "header", True, (2, 2), (1, 2)),
+        ("0\n1.5\n2.5\n", "header", True, (3, 1), (2, 1)),
+        ("id,0.1,0.2\nsquare,0.01,0.04\n", "header", True, (2, 2), (1, 2)),
+        ("sqrt(2),pi/4\n1,0\n", "header", True, (1, 2), (1, 2)),
+        ("name,a,b\n# 1,1,0\nf2,0,1\n", "comments", False, (1, 2), (2, 2)),
+        ("f,1,0\n#g,0,1\nh,1,1\n", "comments", True, (3, 2), (2, 2)),
+        ("policy,a\n1,5\n2,7\n3,0\n", "row_labels", True, (3, 2), (3, 1)),
+        ("id,square\n0.5,0.25\n2,4\n", "row_labels", False, (2, 1), (2, 2)),
+        ("sqrt(2),0\n-sqrt(3),1\n", "row_labels", True, (2, 1), (2, 1)),
+        ("0,5 100,5\n", "decimal", ",", (1, 3), (1, 2)),
+        ("0,0,1,1,5\n0,1,0,1,0\n1,0,0,.5,0\n1,0,1,.5,0\n", "header", False, (4, 5), (4, 5)),
+    ],
+)
+def test_a_doubt_is_a_warning_that_names_its_option(text, option, value, assumed, settled, write):
+    path = write("doubt.csv", text)
+    with pytest.warns(beopt.InputWarning, match=f"doubt.csv: .*{option}="):
+        assert beopt.load_table(path).shape == assumed
+    assert beopt.load_table(path, **{option: value}).shape == settled
+
+
+@pytest.mark.parametrize(
+    ("text", "option"),
+    [
+        ("name,0.1,0.2\nf,1,0\n", "header"),
+        ("function,0,1,2\nf,1,0,0\n", "header"),
+        ("Final residuals\n9 1 1\n1 9 1\n", "header"),
+        ("# 1,1,0\n# 2,0,1\n", "comments"),
+    ],
+)
+def test_a_file_with_no_safe_default_is_refused(text, option, write):
+    with pytest.raises(beopt.InputError, match=f"line 1.*{option}="):
+        beopt.load_table(write("unclear.csv", text))
+
+
+def test_blocks_of_plain_and_exact_cells_keep_their_places(write):
+    rows = [[str(i), f"{i}.5"] for i in range(5, 25_000)]
+    rows[12_000][1] = "1/3"
+    table = beopt.load_table(write("tall.csv", "\n".join(map(",".join, rows))))
+    assert table.tolist() == [list(map(Fraction, row)) for row in rows]
+
+
+@pytest.mark.parametrize("command", [("dim", "--eps", 1), ("eluder", "--eps", 1), ("profile",)])
+def test_every_result_says_what_was_read(command, cli, write):
+    path = write("named.csv", "x,y,z\n5,0,2\n0,5,2\n")
+    assert "2 rows × 3 columns, with a header and no row labels" in cli(*command, path).out
+    read = cli(*command, path, "--json").json["read"]
+    assert (read["shape"], read["header"], read["labels"]) == ([2, 3], True, False)
+
+
+def test_a_result_in_python_says_what_was_read(write):
+    result = beopt.de_dimension(beopt.load_table(write("t.csv", "f,5\ng,7\n")), 1)
+    assert "2 rows × 1 column, with no header and row labels" in result._repr_html_()
+    assert beopt.de_dimension([[5]], 1).read is None
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        "dim --eps 1 --family dirac",
+        "dim --eps 1 --kind q",
+        "dim --eps 1 --horizon 3",
+        "dim --eps 1 --by-step",
+        "eluder --eps 1 --by-step",
+        "eluder --eps 1 --start 0",
+        "profile --unavailable copy",
+        "profile --family dirac",
+    ],
+)
+def test_a_models_option_is_refused_for_a_table(arguments, cli, write):
+    outcome = cli(*arguments.split(), write("t.csv", "5,0\n0,5\n"))
+    flag = [word for word in arguments.split() if word.startswith("--")][-1]
+    assert outcome.code == 2
+    assert f"{flag} does not apply to a table" in outcome.err
+
+
+def test_the_options_of_text_are_refused_for_npy(write):
+    with pytest.raises(beopt.InputError, match="do not apply"):
+        beopt.load_table(write("t.npy", npy(np.eye(2))), header=True)

@@ -9,9 +9,8 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-import beopt
 from beopt._cli.outputs import say
-from beopt._errors import InputError, brief, choice
+from beopt._errors import InputError, brief
 
 _clock = {"started": time.monotonic()}
 _QUIET_SECONDS = 1.0
@@ -22,13 +21,12 @@ Model = Annotated[
     str,
     Argument(
         metavar="MODEL",
-        help="A model file, a built-in name such as separation:m=30, or a Gymnasium id.",
+        help="A model file, a transition list, a built-in name such as separation:m=30, "
+        "or a Gymnasium id.",
     ),
 ]
 Eps = Annotated[str | None, Option(help="The scale, such as 0.1 or 1/3. Default: the model's own.")]
-Family = Annotated[str, Option(help="The distributions: greedy or dirac.")]
 Kind = Annotated[str, Option(help="The type: q or v.")]
-Horizon = Annotated[int | None, Option(help="For a Gymnasium id or a built-in instance.")]
 TimeLimit = Annotated[
     float | None, Option(help="Seconds, after which the bracket reached is given.")
 ]
@@ -41,14 +39,6 @@ Plot = Annotated[Path | None, Option(help="Draw the result in a .png, .pdf or .s
 Rescale = Annotated[
     bool, Option("--rescale", help="First map returns and functions into [0, 1], and ε with them.")
 ]
-Header = Annotated[
-    bool | None,
-    Option(help="Whether a table has a header, if that is unclear.", show_default=False),
-]
-RowLabels = Annotated[
-    bool | None, Option(help="Whether a table's first column is labels.", show_default=False)
-]
-Decimal = Annotated[str | None, Option(help="A table's decimal mark, if that is unclear.")]
 
 
 def number(text: str | None) -> Any:
@@ -70,21 +60,6 @@ def scale(eps: str | None, subject: Any, fallback: str | None = None) -> Any:
 def given(**options: Any) -> dict[str, Any]:
     """The options that were set, so that the others keep the defaults of the Python call."""
     return {name: value for name, value in options.items() if value is not None}
-
-
-def variant(family: str, kind: str) -> tuple[str, str]:
-    """Checked even where the input is a table, so that a typing error never passes unseen."""
-    from beopt._problem.problem import FAMILIES, KINDS
-
-    return choice(family, "--family", FAMILIES), choice(kind, "--kind", KINDS)
-
-
-def table_or_model(model: str, horizon: int | None, **options: Any) -> Any:
-    from beopt._formats.tables import SUFFIXES
-
-    if Path(model).suffix.lower() in SUFFIXES:
-        return beopt.load_table(model, **options)
-    return beopt.load(model, horizon=horizon)
 
 
 def start_clock() -> None:

@@ -9,8 +9,14 @@ from typer import Argument, Option
 
 import beopt
 from beopt._cli import common as cli
+from beopt._cli import inputs
 from beopt._cli.outputs import Exit, Save, check_outputs, finish
+from beopt._errors import choice
 
+Family = Annotated[
+    str | None, Option(help="A model's distributions: greedy (the default) or dirac.")
+]
+Kind = Annotated[str | None, Option(help="A model's type: q (the default) or v.")]
 Method = Annotated[str, Option(help="auto, search or milp.")]
 ByStep = Annotated[bool, Option("--by-step", help="Solve every step in full.")]
 Certificate = Annotated[
@@ -18,6 +24,21 @@ Certificate = Annotated[
 ]
 Latex = Annotated[Path | None, Option(help="Write the evidence as a LaTeX table.")]
 WriteModel = Annotated[Path | None, Option(help="Write the deciding step's MILP as .lp or .mps.")]
+
+
+def _variant(subject: Any, family: str | None, kind: str | None) -> tuple[str, str]:
+    from beopt._problem.problem import FAMILIES, KINDS
+
+    _refuse_for_table(subject, family=family, kind=kind)
+    return (
+        choice("greedy" if family is None else family, "--family", FAMILIES),
+        choice("q" if kind is None else kind, "--kind", KINDS),
+    )
+
+
+def _refuse_for_table(subject: Any, **options: Any) -> None:
+    if isinstance(subject, beopt.Table):
+        inputs.refuse("a table of functions, only to a model", **options)
 
 
 def _solve(question: Callable[..., Any]) -> Any:
@@ -60,8 +81,8 @@ def _program(subject: Any, scale: Any, variant: tuple[str, str]) -> Callable[[in
 def dim(
     model: cli.Model,
     eps: cli.Eps = None,
-    family: cli.Family = "greedy",
-    kind: cli.Kind = "q",
+    family: Family = None,
+    kind: Kind = None,
     method: Method = "auto",
     time_limit: cli.TimeLimit = None,
     threads: cli.Threads = None,
@@ -70,19 +91,24 @@ def dim(
     latex: Latex = None,
     plot: cli.Plot = None,
     write_model: WriteModel = None,
-    horizon: cli.Horizon = None,
-    header: cli.Header = None,
-    row_labels: cli.RowLabels = None,
-    decimal: cli.Decimal = None,
+    horizon: inputs.Horizon = None,
+    start: inputs.Start = None,
+    unavailable: inputs.Unavailable = None,
+    decimal: inputs.Decimal = None,
+    header: inputs.Header = None,
+    row_labels: inputs.RowLabels = None,
+    comments: inputs.Comments = None,
     as_json: cli.Json = False,
 ) -> None:
     """The BE dimension of a model, or the distributional eluder dimension of a table."""
     evidence = {"--certificate": certificate, "--latex": latex, "--plot": plot}
     check_outputs([model], evidence | {"--write-model": write_model})
-    subject = cli.table_or_model(
-        model, horizon, header=header, row_labels=row_labels, decimal=decimal
+    reading = inputs.model_options(horizon, start, unavailable, decimal)
+    subject = inputs.table_or_model(
+        model, reading, header=header, row_labels=row_labels, comments=comments
     )
-    scale, variant = cli.scale(eps, subject), cli.variant(family, kind)
+    _refuse_for_table(subject, by_step=by_step or None)
+    scale, variant = cli.scale(eps, subject), _variant(subject, family, kind)
     if write_model:
         program = _program(subject, scale, variant)
 
@@ -109,17 +135,22 @@ def eluder(
     certificate: Certificate = None,
     latex: Latex = None,
     plot: cli.Plot = None,
-    horizon: cli.Horizon = None,
-    header: cli.Header = None,
-    row_labels: cli.RowLabels = None,
-    decimal: cli.Decimal = None,
+    horizon: inputs.Horizon = None,
+    start: inputs.Start = None,
+    unavailable: inputs.Unavailable = None,
+    decimal: inputs.Decimal = None,
+    header: inputs.Header = None,
+    row_labels: inputs.RowLabels = None,
+    comments: inputs.Comments = None,
     as_json: cli.Json = False,
 ) -> None:
     """The eluder dimension of a model's class, or of a table of values."""
     check_outputs([model], {"--certificate": certificate, "--latex": latex, "--plot": plot})
-    subject = cli.table_or_model(
-        model, horizon, header=header, row_labels=row_labels, decimal=decimal
+    reading = inputs.model_options(horizon, start, unavailable, decimal)
+    subject = inputs.table_or_model(
+        model, reading, header=header, row_labels=row_labels, comments=comments
     )
+    _refuse_for_table(subject, by_step=by_step or None)
     scale = cli.scale(eps, subject)
 
     def question(**options: Any) -> Any:
@@ -136,25 +167,31 @@ def profile(
     eluder: Annotated[
         bool, Option("--eluder", help="Profile the eluder dimension instead.")
     ] = False,
-    family: cli.Family = "greedy",
-    kind: cli.Kind = "q",
+    family: Family = None,
+    kind: Kind = None,
     smallest: Annotated[str | None, Option(help="The least ε of interest.")] = None,
     grid: Annotated[list[str] | None, Option(help="Only these ε, separated by commas.")] = None,
     time_limit: cli.TimeLimit = None,
     threads: cli.Threads = None,
     plot: cli.Plot = None,
-    horizon: cli.Horizon = None,
-    header: cli.Header = None,
-    row_labels: cli.RowLabels = None,
-    decimal: cli.Decimal = None,
+    horizon: inputs.Horizon = None,
+    start: inputs.Start = None,
+    unavailable: inputs.Unavailable = None,
+    decimal: inputs.Decimal = None,
+    header: inputs.Header = None,
+    row_labels: inputs.RowLabels = None,
+    comments: inputs.Comments = None,
     as_json: cli.Json = False,
 ) -> None:
     """The dimension against ε: the exact staircase, or brackets on a grid."""
     check_outputs([model], {"--plot": plot})
-    variant = cli.variant(family, kind)
-    subject = cli.table_or_model(
-        model, horizon, header=header, row_labels=row_labels, decimal=decimal
+    if eluder:
+        inputs.refuse("the eluder dimension", family=family, kind=kind)
+    reading = inputs.model_options(horizon, start, unavailable, decimal)
+    subject = inputs.table_or_model(
+        model, reading, header=header, row_labels=row_labels, comments=comments
     )
+    variant = _variant(subject, family, kind)
     options: dict[str, Any] = {"smallest": cli.number(smallest), "threads": threads}
     options |= {
         "grid": list(map(cli.number, cli.split(grid))) or None,
@@ -176,11 +213,14 @@ def rank(
     kind: cli.Kind = "q",
     tolerance: Annotated[str | None, Option(help="Singular values up to this count as 0.")] = None,
     time_limit: cli.TimeLimit = None,
-    horizon: cli.Horizon = None,
+    horizon: inputs.Horizon = None,
+    start: inputs.Start = None,
+    unavailable: inputs.Unavailable = None,
+    decimal: inputs.Decimal = None,
     as_json: cli.Json = False,
 ) -> None:
     """The Bellman rank, with a normaliser ζ."""
-    problem = beopt.load(model, horizon=horizon)
+    problem = beopt.load(model, **inputs.model_options(horizon, start, unavailable, decimal))
     options = cli.given(tolerance=tolerance, time_limit=cli.time_left(time_limit))
     result = beopt.bellman_rank(problem.mdp, problem.functions, kind, **options)
     finish(result, as_json, Exit.DONE if result.closed else Exit.OPEN)

@@ -7,6 +7,7 @@ from typer import Argument, Option
 
 import beopt
 from beopt._cli import common as cli
+from beopt._cli import inputs
 from beopt._cli.outputs import Exit, check_outputs, finish
 
 Seeds = Annotated[
@@ -44,6 +45,15 @@ def _mean_regret(runs: list[Any]) -> tuple[dict[str, Any], str]:
     return {"mean_regret": mean if same else None} | common, text
 
 
+def _auxiliary_class(path: str | None, problem: Any) -> Any:
+    from beopt._formats.transition_columns import is_transition_list
+
+    if not path:
+        return None
+    horizon = problem.mdp.shape[0] if is_transition_list(path) else None
+    return beopt.load(path, horizon=horizon).functions
+
+
 def golf(
     model: cli.Model,
     episodes: Annotated[int, Option(help="How many episodes to play.")] = 1_000,
@@ -61,21 +71,25 @@ def golf(
         float | None, Option(help="Seconds for each optimistic step.")
     ] = None,
     plot: cli.Plot = None,
-    horizon: cli.Horizon = None,
+    horizon: inputs.Horizon = None,
+    start: inputs.Start = None,
+    unavailable: inputs.Unavailable = None,
+    decimal: inputs.Decimal = None,
     as_json: cli.Json = False,
 ) -> None:
     """Run GOLF, and score its regret exactly."""
     from beopt._report.fields import as_json as plain
 
     check_outputs([model, auxiliary], {"--plot": plot})
-    problem, chosen = beopt.load(model, horizon=horizon), cli.seed_list(seeds) or [0]
+    problem = beopt.load(model, **inputs.model_options(horizon, start, unavailable, decimal))
+    chosen = cli.seed_list(seeds) or [0]
     runs: list[Any] = []
     options: dict[str, Any] = {
         "time_limit": time_limit,
         "step_time_limit": step_time_limit,
         "method": method,
     }
-    options |= {"c": cli.number(c), "auxiliary": auxiliary and beopt.load(auxiliary).functions}
+    options |= {"c": cli.number(c), "auxiliary": _auxiliary_class(auxiliary, problem)}
     with cli.live("GOLF", episodes * len(chosen)) as update:
 
         def progress(played: int) -> None:
@@ -125,12 +139,15 @@ def olive(
     method: Annotated[str, Option(help="auto, search or milp.")] = "auto",
     time_limit: Annotated[float | None, Option(help="Seconds for the run.")] = None,
     plot: cli.Plot = None,
-    horizon: cli.Horizon = None,
+    horizon: inputs.Horizon = None,
+    start: inputs.Start = None,
+    unavailable: inputs.Unavailable = None,
+    decimal: inputs.Decimal = None,
     as_json: cli.Json = False,
 ) -> None:
     """Run OLIVE, and show its phases."""
     check_outputs([model], {"--plot": plot})
-    problem = beopt.load(model, horizon=horizon)
+    problem = beopt.load(model, **inputs.model_options(horizon, start, unavailable, decimal))
     with cli.live("OLIVE") as update:
         run = beopt.olive(
             *(
@@ -166,7 +183,8 @@ def _axis(text: str) -> Any:
 
 def sweep(
     models: Annotated[
-        list[str], Argument(metavar="MODEL...", help="Model files or built-in names.")
+        list[str],
+        Argument(metavar="MODEL...", help="Model files, transition lists or built-in names."),
     ],
     out: Annotated[
         Path, Option("--out", "--output", "-o", help="The results file to append to.")
@@ -193,6 +211,10 @@ def sweep(
         bool, Option("--retry-older", help="Run the cells that an older beopt computed again.")
     ] = False,
     csv: Annotated[Path | None, Option(help="Also export the grid's results as CSV.")] = None,
+    horizon: inputs.Horizon = None,
+    start: inputs.Start = None,
+    unavailable: inputs.Unavailable = None,
+    decimal: inputs.Decimal = None,
     as_json: cli.Json = False,
 ) -> None:
     """Run a grid of models, ε, β and seeds. Run it again to resume."""
@@ -218,6 +240,7 @@ def sweep(
             scheduler=scheduler,
             retry_failed=retry_failed,
             retry_older=retry_older,
+            **inputs.model_options(horizon, start, unavailable, decimal),
             progress=lambda done, total: update(f"{done} of {total} cells", done, total),
         )
     failed = result.failed or any("violated" in record["result"].values() for record in result)

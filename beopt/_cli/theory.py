@@ -8,6 +8,7 @@ from typer import Argument, Option
 
 import beopt
 from beopt._cli import common as cli
+from beopt._cli import inputs
 from beopt._cli.outputs import Exit, check_outputs, finish, say
 from beopt._errors import choice
 
@@ -38,12 +39,15 @@ def report(
     rescale: cli.Rescale = False,
     time_limit: cli.EachLimit = 15,
     threads: cli.Threads = None,
-    horizon: cli.Horizon = None,
+    horizon: inputs.Horizon = None,
+    start: inputs.Start = None,
+    unavailable: inputs.Unavailable = None,
+    decimal: inputs.Decimal = None,
     as_json: cli.Json = False,
 ) -> None:
     """Assumptions, dimensions, the rank, both learners and the bounds."""
     check_outputs([model], {"--html": html})
-    problem = beopt.load(model, horizon=horizon)
+    problem = beopt.load(model, **inputs.model_options(horizon, start, unavailable, decimal))
     with cli.live("report") as update:
         result = beopt.report(
             *_arguments(problem, eps, rescale),
@@ -102,7 +106,10 @@ def verify(
     rescale: cli.Rescale = False,
     time_limit: cli.EachLimit = 30,
     threads: cli.Threads = None,
-    horizon: cli.Horizon = None,
+    horizon: inputs.Horizon = None,
+    start: inputs.Start = None,
+    unavailable: inputs.Unavailable = None,
+    decimal: inputs.Decimal = None,
     as_json: cli.Json = False,
 ) -> None:
     """Recheck known answers, and check the theory's bounds."""
@@ -113,7 +120,8 @@ def verify(
         for source in models
         for model in _models_in(source)
     }
-    problems = {model: beopt.load(model, horizon=horizon) for model in sources}
+    reading = inputs.model_options(horizon, start, unavailable, decimal)
+    problems = {model: beopt.load(model, **reading) for model in sources}
     limits: dict[str, Any] = {"time_limit": time_limit, "threads": threads}
     options: dict[str, Any] = {"kind": kind, "episodes": episodes, "beta": cli.number(beta)}
     options |= {"delta": delta, "seed": seed}
@@ -157,11 +165,14 @@ def assumptions(
     model: cli.Model,
     tolerance: Annotated[str | None, Option(help="Distances up to this count as 0.")] = None,
     time_limit: cli.TimeLimit = None,
-    horizon: cli.Horizon = None,
+    horizon: inputs.Horizon = None,
+    start: inputs.Start = None,
+    unavailable: inputs.Unavailable = None,
+    decimal: inputs.Decimal = None,
     as_json: cli.Json = False,
 ) -> None:
     """Realizability and completeness, and by how much each fails."""
-    problem = beopt.load(model, horizon=horizon)
+    problem = beopt.load(model, **inputs.model_options(horizon, start, unavailable, decimal))
     options = cli.given(tolerance=tolerance, time_limit=cli.time_left(time_limit))
     result = beopt.assumptions(problem.mdp, problem.functions, **options)
     finish(

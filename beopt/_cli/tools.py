@@ -8,6 +8,7 @@ from typer import Argument
 
 import beopt
 from beopt._cli import common as cli
+from beopt._cli import inputs
 from beopt._cli.outputs import check_outputs, finish, show
 
 
@@ -31,12 +32,15 @@ def catalogue(as_json: cli.Json = False) -> None:
 
 def convert(
     model: cli.Model,
-    out: Annotated[Path, Argument(help="A .json, .toml or .npz file.")],
-    horizon: cli.Horizon = None,
+    out: Annotated[Path, Argument(help="A .json, .toml or .npz file, or a .csv transition list.")],
+    horizon: inputs.Horizon = None,
+    start: inputs.Start = None,
+    unavailable: inputs.Unavailable = None,
+    decimal: inputs.Decimal = None,
 ) -> None:
-    """Save any model as a file, exactly."""
+    """Save any model as a file, exactly. A transition list holds the MDP alone."""
     check_outputs([model], {"OUT": out})
-    beopt.save(out, beopt.load(model, horizon=horizon))
+    beopt.save(out, beopt.load(model, **inputs.model_options(horizon, start, unavailable, decimal)))
 
 
 def schema() -> None:

@@ -15,7 +15,7 @@ SEPARATOR = "\0"  # joins the cells of a line, since no text that is read holds 
 _GROUP_MARKS = " '’\u00a0\u202f\u2009"
 _NUMERIC = re.compile(
     rf"[+-]?(?:[.,]?[0-9]++(?:[.,{_GROUP_MARKS}][0-9]++)*+\.?(?:[eE][+-]?[0-9]++)?(?: ?/ ?[0-9]++)?"
-    r"|nan|inf|infinity|∞)|n/?a|null|none|#[a-z/0]++[!?]?",
+    r"|nan|inf|infinity|∞)|n/?a|null|none|#n/a|#(?-i:[A-Z/0]++)[!?]?",
     re.IGNORECASE,
 )
 _PLAIN_ROW = re.compile(rf"[-+0-9.eE{SEPARATOR}]*+")

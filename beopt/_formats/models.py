@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from beopt._errors import InputError, brief, suggestion
-from beopt._formats import binary, files, matlab
+from beopt._formats import binary, delimited, files, matlab
 from beopt._formats.documents import format_json, parse_json, parse_toml
 from beopt._formats.encode import encode
 from beopt._formats.files import FilePath
@@ -22,8 +22,8 @@ from beopt._problem.numbers import whole, written_number
 from beopt._problem.problem import FunctionClass, Known, Problem
 from beopt._problem.wrappers import make_environment, typed_options
 
-WRITTEN_SUFFIXES = (".json", ".toml", ".npz")
-SUFFIXES = (*WRITTEN_SUFFIXES, ".mat")
+WRITTEN_SUFFIXES = (".json", ".toml", ".npz", ".csv")
+SUFFIXES = (".json", ".toml", ".npz", ".mat")  # of files that can be nothing but a model
 
 _CLASS_KEYS = {
     "q": "finite",
@@ -36,15 +36,34 @@ _WHOLE = re.compile(r"[0-9]{1,15}\.0+")
 _ENVIRONMENT = re.compile(r"[\w./-]+-v\d+")
 
 
-def load(path: FilePath, *, horizon: int | None = None, unavailable: str = "error") -> Problem:
-    """A model file, a built-in instance such as "separation:m=30", or a Gymnasium id.
+def load(
+    path: FilePath,
+    *,
+    horizon: int | None = None,
+    unavailable: str = "error",
+    start: Any = None,
+    decimal: str | None = None,
+) -> Problem:
+    """A model file, a transition list, a built-in such as "separation:m=30", or a Gymnasium id.
 
     A Gymnasium id, such as "FrozenLake-v1:map_name=8x8", needs `horizon` and gets the default
     tabular class. `unavailable="copy"` fills a missing action with its state's first available one.
+
+    A transition list gets that class too, and needs `horizon` unless it has a step column. Its
+    `start` is a state as the file names it, or probabilities by state. `decimal` is "." or ",".
     """
     checked_rule(unavailable)
     file = files.as_path(path)
     with files.named(path):
+        if file.suffix.lower() in delimited.SUFFIXES:
+            from beopt._formats.transitions import load_transitions
+
+            return load_transitions(path, horizon, start, unavailable, decimal)
+        if start is not None or decimal is not None:
+            option = "decimal" if start is None else "start"
+            raise InputError(
+                f"{option}= (--{option}) applies to a transition list, not to this model"
+            )
         if file.suffix.lower() not in SUFFIXES and not file.is_file():
             return _by_name(str(path), horizon, unavailable)
         from beopt._formats.decode import decode
@@ -73,7 +92,8 @@ def _decimal(text: str) -> int | float | str:
 
 def _suffix(file: Path, known: tuple[str, ...] = WRITTEN_SUFFIXES) -> str:
     if file.suffix.lower() not in known:
-        raise InputError(f"a model file ends in {', '.join(known)}")
+        endings = ", ".join(dict.fromkeys((*known, ".csv")))
+        raise InputError(f"a model file ends in {endings}")
     return file.suffix.lower()
 
 
@@ -150,7 +170,14 @@ def save(
     eps: Any = None,
     known: Iterable[Known] | None = None,
 ) -> None:
-    """Write a model exactly, as JSON, TOML or .npz by the suffix. `mdp` may be a `Problem`."""
+    """Write a model exactly, as JSON, TOML or .npz by the suffix. `mdp` may be a `Problem`.
+
+    A .csv file is a transition list. It holds the MDP alone, so it needs no class, and an
+    `InputWarning` names what it leaves out.
+    """
+    as_list = files.as_path(path).suffix.lower() == ".csv"
+    if as_list and functions is None and isinstance(mdp, MDP):
+        functions = TabularClass.for_mdp(mdp)
     given = {
         "functions": functions,
         "name": name,
@@ -163,6 +190,11 @@ def save(
         problem = replace(mdp, **changes)
     else:
         problem = Problem(mdp, changes.pop("functions", None), **changes)
+    if as_list:
+        from beopt._formats.transition_writer import save_transitions
+
+        save_transitions(path, problem)
+        return
     with files.replacing(path) as temporary:
         suffix, document = _suffix(temporary), encode(problem)
         if suffix == ".toml":

@@ -5,7 +5,7 @@ import unicodedata
 from typing import NamedTuple
 
 from beopt._errors import InputError, brief, suggestion
-from beopt._formats import delimited
+from beopt._formats import delimited, files
 
 REQUIRED = ("state", "action", "next_state", "probability", "reward")
 
@@ -62,6 +62,13 @@ def find_header(text: str) -> Header | None:
         if (named := _named_roles(delimited.split_line(line, delimiter)))
     ]
     return max(found)[-1] if found else None
+
+
+def is_transition_list(path: files.FilePath) -> bool:
+    if files.as_path(path).suffix.lower() not in delimited.SUFFIXES:
+        return False
+    with files.named(path):
+        return find_header(files.read_text(path)) is not None
 
 
 def _named_roles(cells: list[str]) -> set[str]:

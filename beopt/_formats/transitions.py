@@ -1,12 +1,9 @@
 """An MDP as a list of transitions: one line for each state, action, next state and reward."""
 
-import csv
-import io
 import re
 import warnings
 from collections import defaultdict
 from collections.abc import Mapping
-from decimal import Decimal
 from fractions import Fraction
 from typing import Any
 
@@ -14,16 +11,15 @@ from beopt._errors import InputError, InputWarning, brief, choice, suggestion
 from beopt._formats import delimited, files
 from beopt._formats.cells import SEPARATOR, cell_value, decimal_mark
 from beopt._formats.delimited import Line
-from beopt._formats.encode import encode_functions
 from beopt._formats.files import FilePath
 from beopt._formats.transition_columns import REQUIRED, column_roles, find_header
-from beopt._formats.transition_names import Axis, as_id, written_names
+from beopt._formats.transition_names import Axis, as_id
 from beopt._problem import limits
 from beopt._problem.continuous import TabularClass
 from beopt._problem.dynamics import Dynamics, Outcome, Row, probability_row, rounded_rows
 from beopt._problem.gaps import checked_rule, filled_step
 from beopt._problem.mdp import MDP, assemble
-from beopt._problem.numbers import ONE, bounded, exact_text, rational, whole, written_number
+from beopt._problem.numbers import bounded, whole
 from beopt._problem.problem import Problem
 from beopt._problem.reading import Reading
 
@@ -213,47 +209,3 @@ class _Listing:
         if isinstance(start, Mapping):
             return {self.states.find(key, "start"): mass for key, mass in start.items()}
         return self.states.find(start, "start")
-
-
-def format_transitions(mdp: MDP) -> str:
-    """CSV that reads back as `mdp`. There is a step column only if the steps differ."""
-    _, states, actions = mdp.shape
-    state = written_names(mdp.state_names, states, "state")
-    action = written_names(mdp.action_names, actions, "action")
-    first = mdp._steps[0]
-    timed = any(step is not first and step.rows != first.rows for step in mdp._steps)
-    text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(["step"] * timed + list(REQUIRED))
-    for h, step in enumerate(mdp._steps if timed else [first]):
-        writer.writerows(
-            [h] * timed
-            + [state[pair // actions], action[pair % actions], state[t], _written(p), _written(r)]
-            for pair, row in enumerate(step.rows)
-            for t, p, r in row
-        )
-        limits.at_most(text.tell(), limits.FILE_BYTES, "the size of the model")
-    return text.getvalue()
-
-
-def _written(number: Fraction) -> str:
-    """A short decimal where that is exact, since spreadsheets take 1/4 for a date."""
-    decimal = f"{Decimal(repr(float(number))).normalize():f}"
-    if len(decimal) <= 25 and Fraction(decimal) == number == rational(written_number(decimal)):
-        return decimal
-    text = exact_text(number)
-    limits.at_most(len(text), limits.NUMBER_LENGTH, "the length of a number to be saved")
-    return text if "/" in text or rational(written_number(text)) == number else f"{text}/1"
-
-
-def left_out(problem: Problem) -> list[str]:
-    """What a transition list cannot hold of `problem`, and reading it would not restore."""
-    box = TabularClass.for_mdp(problem.mdp)
-    lost = {
-        "the class": not isinstance(problem.functions, TabularClass)
-        or encode_functions(problem.functions) != encode_functions(box),
-        "the start": problem.mdp._start != {0: ONE},
-        "eps": problem.eps is not None,
-        "the known answers": bool(problem.known),
-    }
-    return [part for part, is_lost in lost.items() if is_lost]

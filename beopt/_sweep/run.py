@@ -68,6 +68,10 @@ def sweep(
     scheduler: str | None = None,
     retry_failed: bool = False,
     retry_older: bool = False,
+    horizon: int | None = None,
+    start: Any = None,
+    unavailable: str = "error",
+    decimal: str | None = None,
     progress: Callable[[int, int], None] | None = None,
 ) -> SweepResult:
     """Run every cell of the grid that `path` does not hold yet, and append the results to it.
@@ -76,7 +80,8 @@ def sweep(
     "dim", "eluder", "rank", "golf", "olive" and "verify". Each axis is one value or a list, and a
     task is repeated only along the axes that it depends on. `time_limit` is for each cell.
     Results from another version of beopt are kept, with a warning. `retry_older` computes those
-    of older versions again.
+    of older versions again. `horizon`, `start`, `unavailable` and `decimal` are passed to `load`
+    for each model that is not a `Problem` already.
     """
     Budget(time_limit)
     chosen = _axis(tasks, "tasks", lambda task, name: choice(task, name, TASKS))
@@ -92,7 +97,8 @@ def sweep(
     }
     cores = thread_count(None) if jobs is None else whole(jobs, "jobs")
     grid: dict[str, Cell] = {}
-    for name, problem in _problems(models):
+    reading = {"horizon": horizon, "start": start, "unavailable": unavailable, "decimal": decimal}
+    for name, problem in _problems(models, reading):
         scales = [scale or problem.eps for scale in axes["eps"]]
         if None in scales and any("eps" in TASKS[task][1] for task in chosen):
             raise InputError(f"eps is needed, since {name} suggests none")
@@ -165,7 +171,7 @@ def _width(beta: Any, name: str) -> Any:
     )
 
 
-def _problems(models: Any) -> list[tuple[str, Problem]]:
+def _problems(models: Any, reading: dict[str, Any]) -> list[tuple[str, Problem]]:
     named = (
         models.items()
         if isinstance(models, Mapping)
@@ -176,6 +182,6 @@ def _problems(models: Any) -> list[tuple[str, Problem]]:
     return [
         (str(name or model.name or f"model {i}"), model)
         if isinstance(model, Problem)
-        else (str(name or model), load(model))
+        else (str(name or model), load(model, **reading))
         for i, (name, model) in enumerate(named)
     ]
