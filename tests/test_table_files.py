@@ -190,6 +190,12 @@ def test_a_file_with_no_safe_default_is_refused(text, option, write):
         beopt.load_table(write("unclear.csv", text))
 
 
+@pytest.mark.parametrize("row", ["f,,", "f,-,-", "f,(1.5),(2)"])
+def test_a_first_row_without_numbers_is_not_dropped_silently(row, write):
+    with pytest.warns(beopt.InputWarning, match="line 2 was"):
+        assert beopt.load_table(write("t.csv", f"name,a,b\n{row}\ng,5,7\n")).shape == (1, 2)
+
+
 def test_blocks_of_plain_and_exact_cells_keep_their_places(write):
     rows = [[str(i), f"{i}.5"] for i in range(5, 25_000)]
     rows[12_000][1] = "1/3"

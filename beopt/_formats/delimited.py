@@ -58,9 +58,13 @@ def without_declaration(text: str) -> tuple[str, str | None]:
 
 def split_lines(text: str, delimiter: str) -> list[Line]:
     """The lines that are not blank. The delimiter " " stands for any run of spaces and tabs."""
-    if delimiter != " ":
-        cells = text.count(delimiter) + text.count("\n")
-        limits.at_most(cells, 2 * limits.ENTRIES, "the number of cells")
+    most, breaks = 2 * limits.ENTRIES, text.count("\n")
+    cells = text.count(delimiter) + breaks
+    if (
+        delimiter == " " and cells > most >= breaks
+    ):  # aligned columns have many spaces for each cell
+        cells = sum(1 for _ in re.finditer(r"\S+", text))
+    limits.at_most(cells, most, "the number of cells")
     return list(_parsed(text.split("\n"), delimiter))
 
 

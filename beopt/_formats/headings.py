@@ -27,15 +27,12 @@ def split_header(
     above, rows, width = lines[:start], lines[start:], lines[-1].width
     if wanted is False:
         return None, rows
+    if above and wanted is None:
+        doubts += _doubts_about(above, width)
     if above and _is_header(above[-1], width):
         header = above[-1]
         if len(above) > 1 and _is_units(header) and _is_header(above[-2], width):
             header = above[-2]
-        if wanted is None and all(map(suggests_value, header.cells[1:] or header.cells)):
-            doubts.append(
-                f"line {header.number} was read as a header, but {brief(header.last)} may be "
-                "meant as a number; write it as one, or confirm with header=True (--header)"
-            )
         stands_apart = spaced and header.width < width and rows[0].number > above[-1].number + 1
         return None if stands_apart and not wanted else header, rows
     if not (wanted or _is_numeric_header(rows, doubts)):
@@ -45,6 +42,22 @@ def split_header(
             f"line {rows[0].number}: the header does not fit the {width} cells of the rows below it"
         )
     return rows[0], rows[1:]
+
+
+def _doubts_about(above: list[Line], width: int) -> list[str]:
+    """The line just above the first row may itself be a row, whose values are not numbers."""
+    line = above[-1]
+    values = line.cells[1:] or line.cells
+    if _is_header(line, width) and all(map(suggests_value, values)):
+        return [
+            f"line {line.number} was not read as data, but {brief(line.last)} may be meant as a "
+            "number; write it as one, or confirm with header=True (--header)"
+        ]
+    under_header = len(above) > 1 and _is_header(above[-2], width)
+    blank = line.width == width > 1 and set(values) <= {"", "-", "–", "?"}
+    if under_header and blank and line.first[:1].isalnum():
+        return [f"line {line.number} was skipped, since {brief(line.first)} has no values"]
+    return []
 
 
 def _first_row(lines: list[Line], spaced: bool) -> int:

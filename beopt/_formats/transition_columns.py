@@ -4,7 +4,7 @@ import re
 import unicodedata
 from typing import NamedTuple
 
-from beopt._errors import InputError, brief, suggestion
+from beopt._errors import InputError, brief
 from beopt._formats import delimited, files
 
 REQUIRED = ("state", "action", "next_state", "probability", "reward")
@@ -93,7 +93,7 @@ def column_roles(header: delimited.Line, rows: list[delimited.Line]) -> dict[str
             continue
         if role is None:
             advice = _ADVICE.get(_word(title))
-            advice = advice or f"Remove it or rename it; {suggestion(title, _SPELLINGS)}"
+            advice = advice or f"A transition list has only {', '.join(_SPELLINGS)}"
             raise InputError(f"{where}: the column {brief(title)} is not understood. {advice}")
         if role in positions:
             earlier = brief(header.cells[positions[role]])

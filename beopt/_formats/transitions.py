@@ -9,7 +9,7 @@ from typing import Any
 
 from beopt._errors import InputError, InputWarning, brief, choice, suggestion
 from beopt._formats import delimited, files
-from beopt._formats.cells import SEPARATOR, cell_value, decimal_mark
+from beopt._formats.cells import SEPARATOR, cell_value, decimal_mark, is_number
 from beopt._formats.delimited import Line
 from beopt._formats.files import FilePath
 from beopt._formats.transition_columns import REQUIRED, column_roles, find_header
@@ -46,10 +46,15 @@ def _header_and_rows(text: str, doubts: list[str]) -> tuple[Line, list[Line], st
             f"expected a transition list, with a header such as {','.join(REQUIRED)}. A table of "
             "functions is no model; only load_table, dim, eluder and profile read one"
         )
-    blanked = (
-        "\n" * (found.number - 1) + text.split("\n", found.number - 1)[-1]
-    )  # keeps the numbers
-    header, *below = delimited.split_lines(blanked, found.delimiter)
+    lines = delimited.split_lines(delimited.without_declaration(text)[0], found.delimiter)
+    above = [line for line in lines if line.number < found.number]
+    if all(line.number != found.number for line in lines[: len(above) + 1]):
+        raise InputError(f"line {found.number}: the header is inside an open quotation mark")
+    header, *below = lines[len(above) :]
+    for line in above:
+        titled = delimited.is_comment(line, found.delimiter) or line.width != header.width
+        if not titled and all(line.cells) and sum(map(is_number, line.cells)) > 1:
+            raise InputError(f"line {line.number} looks like a transition, but is above the header")
     if found.delimiter == " " and header.first == "#":  # as numpy.savetxt writes it
         header = header.part(slice(1, None))
     rows = []
