@@ -76,7 +76,7 @@ class _Inspector:
             raise ValueError(f"an array has {len(shape)} axes")
         if form != _SPARSE:
             self._entries += math.prod(max(1, n) for n in shape)
-            limits.at_most(self._entries, 2 * limits.DENSE_TRANSITIONS, "the arrays' size")
+            limits.at_most(self._entries, limits.DENSE_TRANSITIONS, "the arrays' size")
         next(parts)  # the name
         expected = {_CELL: math.prod(shape), _SPARSE: 3}.get(form, 1)
         found = 0
@@ -168,6 +168,8 @@ def _flat(value: Any, key: str) -> Any:
 
 
 def _padded(value: Any, axes: int) -> Any:
+    if is_sparse(value):
+        raise InputError("a function class cannot be sparse; save it with full()")
     if not isinstance(value, np.ndarray):
         return value
     return value.reshape(value.shape + (1,) * (axes - value.ndim))
