@@ -22,7 +22,7 @@ from beopt._dimension.sequence import Chain
 from beopt._dimension.stage import contradiction, narrow
 from beopt._errors import InputError
 from beopt._problem import arrays, limits
-from beopt._problem.budget import Budget, Stop, thread_count
+from beopt._problem.budget import Budget, Stop, paced, thread_count
 from beopt._problem.display import Displayable
 from beopt._problem.mdp import MDP
 from beopt._problem.numbers import ONE, positive, show
@@ -32,6 +32,7 @@ from beopt._problem.residuals import residual_range
 from beopt._problem.table import Table, as_table
 
 _GRID_POINTS = 10
+_GRID_STEPS = 50
 _FIRST_STRIDE = 4  # in ranks
 
 
@@ -129,7 +130,9 @@ def profile(
     cores, found = thread_count(threads), _Breakpoints()
     points = None if grid is not None else _staircase(question, least, found, budget, cores)
     exact = points is not None and all(point.closed for point in points)
-    points = points or _on_grid(question, _grid(question, least, grid), found, budget, cores)
+    points = points or _on_grid(
+        question, _grid(question, least, grid, budget), found, budget, cores
+    )
     stop = next((point.stop for point in points if point.stop), None)
     return Profile(
         question.name,
@@ -216,7 +219,7 @@ def _staircase(
     return points
 
 
-def _grid(question: Question, least: Fraction | None, grid: Any) -> list[Fraction]:
+def _grid(question: Question, least: Fraction | None, grid: Any, budget: Budget) -> list[Fraction]:
     if grid is not None:
         listed = arrays.raw_array(grid, "grid")
         arrays.require_axes(listed, "grid", "n")
@@ -224,11 +227,14 @@ def _grid(question: Question, least: Fraction | None, grid: Any) -> list[Fractio
     subject = question.subject
     if isinstance(subject, Table):
         raise InputError("values: too many functions for a whole profile; give a grid")
-    steps = range(subject.shape[0])
-    if question.name == "be" and question.mdp:
-        top = max(np.abs(residual_range(question.mdp, subject, h)).max() for h in steps)
-    else:
-        top = max((high - low).max() for low, high in map(subject._exact_range, steps))
+    top, horizon = Fraction(0), subject.shape[0]
+    with budget.guard():  # any grid gives true brackets, so a sample of the steps will do
+        for h in paced(range(0, horizon, 1 + horizon // _GRID_STEPS)):
+            if question.name == "be" and question.mdp:
+                top = max(top, np.abs(residual_range(question.mdp, subject, h)).max())
+            else:
+                low, high = subject._exact_range(h)
+                top = max(top, (high - low).max())
     top = max(top * Fraction(21, 20), 2 * (least or 0)) or ONE
     bottom = least or max(_in_digits(top / 100, 2), Fraction(1, limits.MAGNITUDE))
     top = max(top, 2 * bottom)
@@ -246,8 +252,13 @@ def _on_grid(
     question: Question, grid: list[Fraction], found: _Breakpoints, budget: Budget, threads: int
 ) -> list[ProfilePoint]:
     """From the largest ε down, so that each solve starts from the sequence of the one before."""
-    answers, longest = [], None
+    answers: list[Any] = []
+    longest = None
     for left, eps in reversed(list(enumerate(grid, start=1))):
+        if budget.overdue and left > 1:
+            answers.append(None)
+            budget.stop = budget.stop or Stop.TIME_LIMIT
+            continue
         part = budget.part(budget.remaining / left)
         stages = question.stages(eps, "search", threads)
         if longest:
@@ -260,14 +271,15 @@ def _on_grid(
     points: list[ProfilePoint] = []
     uppers: list[int] = []  # a bound at one ε holds at every larger one
     exact_uppers: list[int] = []
-    for eps, (answer, exact_upper) in zip(grid, reversed(answers)):
+    for eps, solved in zip(grid, reversed(answers)):
+        answer, exact_upper = solved or answers[-1]
         uppers.append(answer.upper)
         exact_uppers.append(exact_upper)
         lower, proven = found.lower(eps), min(exact_uppers)
         if lower > proven:
             raise contradiction(lower, proven)
         upper = min([proven, *(bound for bound in uppers if bound >= lower)])
-        stop = None if lower == upper else answer.stop or Stop.SOLVER_FAILURE
+        stop = None if lower == upper else answer.stop or budget.stop or Stop.SOLVER_FAILURE
         proof = "exact" if upper == proven else "numerical"
         points.append(ProfilePoint(eps, lower, upper, stop, proof))
     return points

@@ -10,6 +10,7 @@ import numpy as np
 from beopt._optimism.data import Batch
 from beopt._problem import arrays
 from beopt._problem.arrays import Indices
+from beopt._problem.budget import paced
 from beopt._problem.dynamics import Dynamics, Law
 from beopt._problem.mdp import MDP, pair_laws
 from beopt._problem.numbers import whole
@@ -59,12 +60,12 @@ class Sampler:
         full, rest = divmod(episodes, _LARGEST_DRAW)
         draws = [self._counts(policy, n, probe) for n in [_LARGEST_DRAW] * full + [rest]]
         totals = [sum(counts.astype(object) for counts in step) for step in zip(*draws)]
-        return [_batch(h, self._steps[h], counts) for h, counts in enumerate(totals)]
+        return [_batch(h, self._steps[h], counts) for h, counts in enumerate(paced(totals))]
 
     def _counts(self, policy: Indices, episodes: int, probe: int | None) -> list[Indices]:
         visits, by_step = np.zeros(self._states, dtype=np.int64), []
         visits[self._start_states] = self.rng.multinomial(episodes, self._start_shares)
-        for h, step in enumerate(self._steps[: None if probe is None else probe + 1]):
+        for h, step in enumerate(paced(self._steps[: None if probe is None else probe + 1])):
             counts = np.zeros(len(step.pair), dtype=np.int64)
             for s in np.flatnonzero(visits).tolist():
                 taken = {policy[h, s]: visits[s]}
@@ -93,7 +94,7 @@ class Expectations:
             self._latest = (
                 policy.tobytes(),
                 laws,
-                list(itertools.starmap(self._exact, enumerate(laws))),
+                list(itertools.starmap(self._exact, enumerate(paced(laws)))),
             )
         _, laws, batches = self._latest
         if probe is None:

@@ -7,6 +7,7 @@ import numpy as np
 from beopt._errors import EmptyConfidenceSet
 from beopt._optimism.result import StepResult
 from beopt._problem import arrays
+from beopt._problem.budget import checkpoint, paced
 from beopt._problem.dynamics import Law
 from beopt._problem.listed import FiniteClass, ListedClass
 from beopt._problem.mdp import expectation
@@ -19,8 +20,8 @@ class Chain:
 
     def __init__(self, functions: ListedClass, start: Law) -> None:
         self.functions = functions
-        self.links = [functions._links(h) for h in range(functions.shape[0])]
-        self._start_values = [expectation(start, values) for values in functions._values[0]]
+        self.links = [functions._links(h) for h in paced(range(functions.shape[0]))]
+        self._start_values = [expectation(start, values) for values in paced(functions._values[0])]
         order = sorted(range(len(self._start_values)), key=lambda i: -self._start_values[i])
         self._by_optimism = np.array(order)
         self._results: dict[Path, StepResult] = {}
@@ -56,7 +57,8 @@ class Chain:
         ways = np.ones(len(self._by_optimism), dtype=object)
         layers = []
         for (here, following), links, values in zip(self.links, usable, self.functions._values[1:]):
-            links = links & (ways[here] > 0)
+            checkpoint()
+            links = links & (ways > 0)[here]
             layers.append(tuple(np.unique(here[links]).tolist()))
             ways, reached = np.zeros(len(values), dtype=object), ways[here[links]]
             np.add.at(ways, following[links], reached)

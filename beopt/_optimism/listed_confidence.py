@@ -16,7 +16,7 @@ from beopt._optimism.data import Event, batch_of
 from beopt._optimism.result import StepResult
 from beopt._problem import arrays, limits
 from beopt._problem.arrays import Exact, Floats
-from beopt._problem.budget import Budget
+from beopt._problem.budget import Budget, checkpoint, chunks, paced
 from beopt._problem.dynamics import Law
 from beopt._problem.listed import FiniteClass, ListedClass
 
@@ -25,6 +25,7 @@ class _StepLosses:
     """Rows are the class's layers and then the auxiliary ones. Columns are the next layers."""
 
     def __init__(self, functions: ListedClass, auxiliary: ListedClass | None, h: int) -> None:
+        checkpoint()
         stacks = [functions.layers[h], *([auxiliary.layers[h]] if auxiliary is not None else [])]
         self.layers = np.concatenate(stacks).reshape(sum(map(len, stacks)), -1)
         self.rivals = slice(len(stacks[0]) if auxiliary else 0, None)
@@ -67,17 +68,17 @@ class _StepLosses:
                 arrays.numerators(x, self._denominator) for x in (self.layers, self.values)
             ]
             self._exact = np.zeros(self.losses.shape, dtype=object)
-        for (pair, reward, successor), count in self.counts(self._synced).items():
+        for (pair, reward, successor), count in paced(self.counts(self._synced).items()):
             factor = reward.denominator // math.gcd(reward.denominator, self._denominator)
             if factor > 1:
                 self._denominator *= factor
                 self._scaled = [x * factor for x in self._scaled]
                 self._exact *= factor**2
             layers, values = self._scaled
-            errors = layers[:, pair, None] - (
-                values[:, successor] + int(reward * self._denominator)
-            )
-            self._exact += errors * errors * count
+            targets = values[:, successor] + int(reward * self._denominator)
+            for rows in chunks(*self._exact.shape):
+                errors = layers[rows, pair, None] - targets
+                self._exact[rows] += errors * errors * count
         self._synced = len(self.log)
         return self._exact
 
@@ -107,6 +108,7 @@ class ListedConfidence:
     def _refresh(self) -> None:
         for h, step in enumerate(self._steps):
             if step.squares >= self._settled_until[h]:
+                checkpoint()
                 allowed, clearance = step.allowed(
                     self._chain.links[h], self._beta, self._rough_beta
                 )

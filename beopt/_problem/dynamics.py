@@ -13,6 +13,7 @@ import numpy as np
 from beopt._errors import InputError, InputWarning
 from beopt._problem import arrays
 from beopt._problem.arrays import Exact, Floats
+from beopt._problem.budget import checkpoint, paced
 from beopt._problem.numbers import ZERO, show
 from beopt._problem.table import Table, from_fractions
 
@@ -22,6 +23,7 @@ Law = dict[int, Fraction]  # positive masses on states, or on pairs s·A + a
 
 _SILENT_MISS, _GREATEST_MISS = Fraction(1, 10**6), Fraction(1, 10**4)
 _NOISE = {np.float64: Fraction(1, 10**14), np.float32: Fraction(1, 2**22)}
+_SHORT_BITS = 1_000  # of a denominator; past this, FLINT is much the faster
 _rounded: ContextVar[list[str] | None] = ContextVar("rounded", default=None)
 
 
@@ -102,12 +104,14 @@ class Dynamics:
             row[0][2]
             if all(reward is row[0][2] for _, _, reward in row)
             else sum((mass * reward for _, mass, reward in row if reward), ZERO)
-            for row in self.rows
+            for row in paced(self.rows)
         )
 
     @cached_property
-    def _weights(self) -> tuple[Exact, Exact]:
-        scaled = [arrays.as_integers(row) for row in np.split(self.probability, self.first[1:-1])]
+    def weights(self) -> tuple[Exact, Exact]:
+        """The probabilities as integers, and the total of each pair."""
+        rows = np.split(self.probability, self.first[1:-1])
+        scaled = [arrays.as_integers(row) for row in paced(rows)]
         return np.concatenate([w for w, _ in scaled]), arrays.objects(t for _, t in scaled)
 
     @cached_property
@@ -117,23 +121,28 @@ class Dynamics:
 
     def backup(self, values: Exact, pairs: Any = slice(None)) -> Exact:
         """r + E values(s′) at each of `pairs`."""
-        scaled, denominator = arrays.as_integers(values)
-        weights, totals = self._weights
+        checkpoint()
+        denominator = arrays.common_denominator(values, _SHORT_BITS)
+        if denominator is None:
+            from beopt._problem.induction import long_backup
+
+            return long_backup(self, values, pairs)
+        scaled, (weights, totals) = arrays.numerators(values, denominator), self.weights
         sums = np.add.reduceat(weights * scaled[self.successor], self.first[:-1])
         return arrays.objects(
             Fraction(
                 total_value * reward.denominator + reward.numerator * total * denominator,
                 total * denominator * reward.denominator,
             )
-            for total_value, total, reward in zip(
-                sums[pairs], totals[pairs], self.mean_reward[pairs]
+            for total_value, total, reward in paced(
+                zip(sums[pairs], totals[pairs], self.mean_reward[pairs])
             )
         )
 
     def advance(self, law: Mapping[int, Fraction]) -> Law:
         """The law of the next state, from a law on pairs."""
         following: Law = {}
-        for pair, mass in law.items():
+        for pair, mass in paced(law.items()):
             for successor, probability, _ in self.rows[pair]:
                 flow = mass * probability
                 following[successor] = (

@@ -6,7 +6,8 @@ followed by layer j of step h + 1. Step H has the single layer 0.
 
 import math
 from collections.abc import Iterable, Sequence
-from functools import cached_property
+from fractions import Fraction
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ import numpy as np
 from beopt._errors import InputError, brief
 from beopt._problem import arrays, limits
 from beopt._problem.arrays import Exact, Floats, Indices
+from beopt._problem.budget import paced
 from beopt._problem.intake import labelled_array, listed
 from beopt._problem.labels import Labels, alignment, leading
 from beopt._problem.mdp import MDP
@@ -48,7 +50,7 @@ class ListedClass:
 
     @cached_property
     def _policies(self) -> list[Indices]:
-        return [layers.argmax(axis=2) for layers in self.layers]
+        return [layers.argmax(axis=2) for layers in paced(self.layers)]
 
     @cached_property
     def _values(self) -> list[Exact]:
@@ -72,16 +74,20 @@ class ListedClass:
 
     @cached_property
     def _float_layers(self) -> list[Floats]:
-        return [arrays.floats(layers).reshape(len(layers), -1) for layers in self.layers]
+        return [arrays.floats(layers).reshape(len(layers), -1) for layers in paced(self.layers)]
 
     @cached_property
     def _float_values(self) -> list[Floats]:
-        return [arrays.floats(values) for values in self._values]
+        _, states, actions = self.shape
+        values = [layers.reshape(-1, states, actions).max(axis=2) for layers in self._float_layers]
+        return [*values, np.zeros((1, states))]
 
     @cached_property
     def _distinct_counts(self) -> list[int]:
         """|F_h| for each step."""
-        return [len({tuple(layer.flat) for layer in layers}) for layers in self.layers]
+        # Pairs of terms hash several times faster than fractions do.
+        terms = Fraction.as_integer_ratio
+        return [len({tuple(map(terms, row.flat)) for row in layers}) for layers in self.layers]
 
     def _function(self, member: Any) -> Exact:
         path = np.broadcast_to(member, self.shape[0])
@@ -176,6 +182,13 @@ class FiniteClass(ListedClass):
         return f"FiniteClass({self.size} functions, shape={self.shape})"
 
 
+@lru_cache(maxsize=1)
+def _all_links(here: int, following: int) -> tuple[Indices, Indices]:
+    """Successive steps with equal counts share these, which can take 160 MB."""
+    first, second = np.divmod(np.arange(here * following), following)
+    return arrays.frozen(first), arrays.frozen(second)
+
+
 class ProductClass(ListedClass):
     """F_0 × … × F_{H−1}, never expanded. `layers` is H arrays of shape (n_h, S, A)."""
 
@@ -222,7 +235,7 @@ class ProductClass(ListedClass):
 
     def _links(self, h: int) -> tuple[Indices, Indices]:
         following = len(self.layers[h + 1]) if h + 1 < self.shape[0] else 1
-        return np.divmod(np.arange(len(self.layers[h]) * following), following)
+        return _all_links(len(self.layers[h]), following)
 
     def _member(self, path: Sequence[int]) -> tuple[int, ...]:
         return tuple(map(int, path))

@@ -161,9 +161,7 @@ def entries(table: Table) -> Exact:
         cells = table._cells[rows]
         if cells.dtype.kind == "f":
             return arrays.rational_array(cells, "table", model=False)
-        whole = cells.astype(object).flat
-        if cells.dtype == object:
-            whole = paced(whole)
+        whole = paced(cells.flat) if cells.dtype == object else cells.ravel().tolist()
         fractions = (Fraction(cell, table._denominator) if cell else ZERO for cell in whole)
         return arrays.objects(fractions).reshape(cells.shape)
 

@@ -32,13 +32,14 @@ class Report(Displayable):
     """`dimensions` is keyed as "greedy-q", and `ranks` as "q".
 
     `regret_bound` holds pairs (k, bound): the `golf-regret` bound with this run's b_h and d.
+    `optimal_value` is None if the time limit did not suffice for it.
     """
 
     name: str
     shape: tuple[int, int, int]
     functions: str
     eps: Fraction
-    optimal_value: Fraction
+    optimal_value: Fraction | None
     assumptions: Assumptions
     dimensions: dict[str, DimensionResult]
     eluder: DimensionResult
@@ -106,12 +107,15 @@ def report(
         d, count = e.dimension("greedy", e.omega).upper, golf.episodes
         for k in sorted({round(count ** (i / 60)) for i in range(61)}):
             curve.append((k, regret_bound(d, e.trace.mean_load, k, e.trace.largest_residual)))
+    optimal_value = None
+    with e.budget("optimal value").guard():
+        optimal_value = mdp.optimal_value
     return Report(
         name=name,
         shape=mdp.shape,
         functions=repr(functions),
         eps=e.eps,
-        optimal_value=mdp.optimal_value,
+        optimal_value=optimal_value,
         assumptions=found,
         dimensions=dimensions,
         eluder=e.dimension("eluder", e.eps),
