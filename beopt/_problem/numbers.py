@@ -190,9 +190,15 @@ def float_above(value: Fraction) -> float:
 def exact_text(value: Fraction) -> str:
     """`str(value)`, without Python's cap on digits."""
     terms = (value.numerator, value.denominator)[: 1 + (value.denominator != 1)]
-    return "/".join(
-        str(term) if term.bit_length() < 2_000 else f"{Decimal(term):f}" for term in terms
-    )
+    return "/".join(map(_digits, terms))
+
+
+def _digits(term: int) -> str:
+    if term.bit_length() < 2_000:
+        return str(term)
+    from flint import fmpz  # Python's conversions are quadratic
+
+    return str(fmpz(term))
 
 
 def label_text(value: Any) -> str:
@@ -212,4 +218,4 @@ def show(value: Fraction | float | int) -> str:
     exact = Fraction(value)
     if exact.numerator.bit_length() + exact.denominator.bit_length() <= 50:
         return str(exact)
-    return f"≈{Decimal(exact.numerator) / exact.denominator:.6g}"
+    return f"≈{Decimal(_digits(exact.numerator)) / Decimal(_digits(exact.denominator)):.6g}"

@@ -275,4 +275,6 @@ class Magnitudes:
 def _changes(values: NDArray[Any]) -> NDArray[np.bool_]:
     """Which values differ from the one before. The first does."""
     later, earlier = values[1:], values[:-1]
-    return np.append(True, _by_rows(lambda part: later[part] != earlier[part], later.shape))
+    return np.append(True, _by_rows(lambda part: later[part] != earlier[part], later.shape))[
+        : len(values)
+    ]
