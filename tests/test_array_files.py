@@ -38,7 +38,7 @@ def saved(request, tmp_path):
         else:
             plain = {key: np.array(value).tolist() for key, value in variables.items()}
             text = json.dumps({"format": "beopt-model", "version": 1, **plain})
-            path.write_text(text.replace("-Infinity", '"-inf"'))
+            path.write_text(text)
         return path
 
     return save
@@ -55,13 +55,17 @@ def test_layout_terminal_and_names(saved):
     assert beopt.load(saved(start=0, terminal=[2])).mdp == beopt.MDP(P, R, 3, terminal=[2])
 
 
-def test_unavailable_actions(saved):
+def test_unavailable_actions(saved, cli, tmp_path):
     barred = np.where(R == 4, -np.inf, R)
     expected = beopt.MDP(P, barred, 3, unavailable="copy")
     with pytest.raises(beopt.InputError, match=r"rewards\[2\]\[1\] is -inf"):
         beopt.load(saved(rewards=barred))
     assert beopt.load(saved(rewards=barred), unavailable="copy").mdp == expected
     assert beopt.load(saved(rewards=barred, unavailable="copy")).mdp == expected
+    command = "convert", saved(rewards=barred), tmp_path / "full.toml"
+    assert "--unavailable copy" in cli(*command).err
+    assert cli(*command, "--unavailable", "copy").code == 0
+    assert beopt.load(tmp_path / "full.toml").mdp == expected
 
 
 def test_rows_may_be_left_out_and_are_saved_in_full(write, tmp_path):
