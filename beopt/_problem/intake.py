@@ -15,7 +15,7 @@ from beopt._problem.foreign import is_tensor, plain_number, tensor_array
 from beopt._problem.labels import Labels, alignment, labels_of, leading
 from beopt._problem.numbers import label_text
 
-_SCALARS = (int, float, str, Fraction, np.generic)
+_SCALARS = (int, float, str, Fraction, np.number, np.bool_)
 _AXES = 8
 
 
