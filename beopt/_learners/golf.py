@@ -10,10 +10,11 @@ from typing import Any
 import numpy as np
 
 from beopt._errors import EmptyConfidenceSet, InputError, brief
-from beopt._learners.parameters import default_beta, paper_beta
+from beopt._learners.parameters import exact_default_beta, paper_beta, reward_ranges
 from beopt._learners.sampler import Sampler, Transition, checked_seed
+from beopt._optimism.continuous_confidence import ContinuousConfidence
 from beopt._optimism.golf import Confidence, confidence_set
-from beopt._optimism.result import GAP, StepResult
+from beopt._optimism.result import StepResult
 from beopt._problem import limits
 from beopt._problem.arrays import Floats, Indices
 from beopt._problem.budget import Budget
@@ -32,8 +33,8 @@ class GolfRun(Displayable):
 
     `optimism` is the optimistic value, and `gaps` how far above it the step's bound was. `regret`
     is cumulative, from exact policy values, and `exact_regret` is its last entry as a fraction.
-    `optimal_in_set` says whether Q* was in the set. `exact` is true if every step was solved to
-    1e-6. `stop` and `message` say why a run ended early. `policy` is drawn from those played.
+    `optimal_in_set` says whether Q* was in the set. `exact` is true if every step was closed.
+    `stop` and `message` say why a run ended early. `policy` is drawn from those played.
     """
 
     episodes: int
@@ -54,6 +55,7 @@ class GolfRun(Displayable):
     _steps: list[StepResult] = field(repr=False)
     _losses: list[Fraction] = field(repr=False)
     _shape: tuple[int, int, int] = field(repr=False)
+    _set: tuple[FunctionClass, Any] | None = field(default=None, repr=False)  # the class and β
 
     @cached_property
     def policies(self) -> Indices:
@@ -66,6 +68,20 @@ class GolfRun(Displayable):
     def q(self) -> Floats:
         """The function of each episode, (K, H, S, A)."""
         return np.array([step.q for step in self._steps]).reshape(-1, *self._shape)
+
+    @cached_property
+    def misses(self) -> Floats:
+        """The `miss` of each episode's function, in rationals: 0 where it is in its set."""
+        misses, (horizon, _, actions) = np.zeros(self.episodes), self._shape
+        if self._set is None or isinstance(self._set[0], ListedClass):
+            return misses
+        confidence = confidence_set(self._set[0], [], self._set[1])
+        assert isinstance(confidence, ContinuousConfidence)
+        for k, q in enumerate(self.q):
+            misses[k] = confidence.miss(q)
+            for h, s, a, reward, successor in self.data[k * horizon : (k + 1) * horizon]:
+                confidence.add(h, s * actions + a, reward, successor)
+        return misses
 
     @property
     def members(self) -> list[Any]:
@@ -101,7 +117,10 @@ def golf(
     width = _width(mdp, functions, episodes, beta, failure_probability(delta), c, auxiliary)
     if step_time_limit is not None:
         step_time_limit = Budget(step_time_limit).remaining
-    confidence = confidence_set(functions, [], width, mdp._start, auxiliary, method)
+    rewards = reward_ranges(mdp)
+    confidence = confidence_set(
+        functions, [], width, mdp._start, auxiliary, method, rewards=rewards
+    )
     sampler, optimal_q = Sampler(mdp, seed), mdp.optimal_q
     played: list[tuple[StepResult, list[Transition], bool, Fraction]] = []
     losses: dict[bytes, Fraction] = {}
@@ -129,7 +148,7 @@ def golf(
         beta=float(width),
         kind=kind,
         seed=seed,
-        exact=bool(gaps.max(initial=0) <= GAP),
+        exact=not any(step.stop for step in steps),
         worst_gap=float(gaps.max(initial=0)),
         stop=stop,
         message=_message(stop, steps, float(width)),
@@ -143,6 +162,7 @@ def golf(
         _steps=steps,
         _losses=regrets,
         _shape=mdp.shape,
+        _set=(functions, width),
     )
 
 
@@ -182,7 +202,7 @@ def _width(
     if c is not None:
         raise InputError(f'c belongs to beta="paper", but beta is {brief(beta)}')
     if beta is None or (isinstance(beta, str) and beta == "default"):
-        return default_beta(mdp, functions, episodes, delta, auxiliary=auxiliary)
+        return exact_default_beta(mdp, functions, episodes, delta, auxiliary)
     return non_negative(beta, "beta")
 
 

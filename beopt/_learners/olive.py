@@ -1,6 +1,5 @@
 """OLIVE: test the most optimistic survivor, and eliminate at the step where it errs most."""
 
-import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from fractions import Fraction
@@ -14,6 +13,7 @@ from beopt._learners.parameters import (
     accuracy_scale,
     check_overrides,
     olive_settings,
+    reward_ranges,
 )
 from beopt._learners.sampler import MOST_SAMPLES, Expectations, Sampler, checked_seed
 from beopt._optimism.olive import METHODS, Survivors, whole_class
@@ -23,7 +23,7 @@ from beopt._problem.budget import Budget
 from beopt._problem.display import Displayable
 from beopt._problem.listed import ListedClass
 from beopt._problem.mdp import MDP
-from beopt._problem.numbers import failure_probability, positive, whole
+from beopt._problem.numbers import failure_probability, positive, sqrt_above, whole
 from beopt._problem.problem import FunctionClass, check_problem
 
 ALL_ELIMINATED, MAX_PHASES = "all-eliminated", "max-phases"
@@ -119,7 +119,9 @@ def olive(
     most = most or dimension * mdp.shape[0] + 1
     settings = olive_settings(mdp, functions, u, dimension, exact, kind, risk, overrides)
     source = Expectations(mdp) if exact else Sampler(mdp, seed)
-    survivors = whole_class(functions, source.start, kind, method)
+    survivors = whole_class(
+        functions, source.start, reward_ranges(mdp), settings.zeta_elim_squared, kind, method
+    )
     phases: list[OlivePhase] = []
     stop: str | None = None
     with budget.guard():
@@ -142,7 +144,7 @@ def olive(
         dimension=dimension,
         max_phases=most,
         zeta_act=float(settings.zeta_act),
-        zeta_elim=math.sqrt(settings.zeta_elim_squared),
+        zeta_elim=float(sqrt_above(settings.zeta_elim_squared)),
         samples_act=settings.samples_act,
         samples_elim=settings.samples_elim,
         episodes=sum(phase.episodes for phase in phases),

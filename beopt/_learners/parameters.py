@@ -12,11 +12,14 @@ from beopt._errors import InputError
 from beopt._learners.sampler import MOST_SAMPLES, checked_seed
 from beopt._optimism.golf import check_auxiliary
 from beopt._problem import limits
+from beopt._problem.budget import paced
 from beopt._problem.listed import ListedClass
 from beopt._problem.mdp import MDP
 from beopt._problem.numbers import failure_probability, non_negative, positive, whole
 from beopt._problem.problem import FunctionClass, check_class, check_problem
 from beopt._problem.residuals import target_range
+
+_FAR_TOO_WIDE = 10**100  # for any sample size, and yet its square is a float
 
 
 def default_beta(
@@ -28,14 +31,33 @@ def default_beta(
     auxiliary: ListedClass | None = None,
 ) -> float:
     """A β that keeps Q* in GOLF's set throughout with probability 1 − δ, under realizability."""
+    return float(exact_default_beta(mdp, functions, episodes, delta, auxiliary))
+
+
+def exact_default_beta(
+    mdp: MDP, functions: FunctionClass, episodes: int, delta: Any, auxiliary: ListedClass | None
+) -> Fraction:
+    """ρ²/2 times a pure number. Only that is rounded, so β scales exactly with the units."""
     check_problem(mdp, functions)
     check_auxiliary(functions, auxiliary)
     count, risk = whole(episodes, "episodes"), failure_probability(delta)
     half_square = target_range(mdp, functions) ** 2 / 2
     if isinstance(functions, ListedClass):
-        return half_square * math.log(sum((auxiliary or functions)._distinct_counts) / risk)
-    horizon, states, actions = mdp.shape
-    return states * actions * half_square * math.log(2 * states * actions * horizon * count / risk)
+        factor = math.log(sum((auxiliary or functions)._distinct_counts) / risk)
+    else:
+        horizon, states, actions = mdp.shape
+        factor = states * actions * math.log(2 * states * actions * horizon * count / risk)
+    return half_square * Fraction(factor)
+
+
+def reward_ranges(mdp: MDP) -> list[tuple[Fraction, Fraction]]:
+    """The least and the greatest reward of each step."""
+    ranges = {}
+    for step in paced(set(mdp._steps)):
+        rough = step.float_reward  # rounding keeps order, so the extremes are among its extremes
+        least, most = (set(step.reward[rough == end]) for end in (rough.min(), rough.max()))
+        ranges[step] = min(least), max(most)
+    return [ranges[step] for step in mdp._steps]
 
 
 def paper_beta(
@@ -103,35 +125,38 @@ def olive_settings(
         return OliveSettings(zeta_act, squared, 0, 0)
     horizon = mdp.shape[0]
     risk = delta / (2 * (dimension * horizon + 1))  # for each of the two estimates of each phase
-    ranges = [_Ranges(mdp, functions, h) for h in range(horizon)]
+    # Sizes are taken in units of u before they become floats, so the counts are the same in any.
+    ranges = [_Ranges(functions, h, own, u) for h, own in paced(enumerate(reward_ranges(mdp)))]
     act = max(r.width for r in ranges) ** 2 * math.log(2 * horizon / risk) / 2
+    relative = squared / u**2
     elim = max(
-        _uniform_deviation(functions, h, r, kind, risk, squared) for h, r in enumerate(ranges)
+        _uniform_deviation(functions, h, r, kind, risk, relative) for h, r in enumerate(ranges)
     )
     return OliveSettings(
         zeta_act,
         squared,
-        overrides.get("samples_act") or _samples(act, (u / 2) ** 2, "samples_act"),
-        overrides.get("samples_elim") or _samples(elim, squared, "samples_elim"),
+        overrides.get("samples_act") or _samples(act, Fraction(1, 4), "samples_act"),
+        overrides.get("samples_elim") or _samples(elim, relative, "samples_elim"),
     )
 
 
 class _Ranges:
     """The ranges of the three terms of one sample f(s, a) − r − V(s′), over the whole class."""
 
-    def __init__(self, mdp: MDP, functions: FunctionClass, h: int) -> None:
-        rewards = mdp._steps[h].float_reward
-        (f_low, f_high), (r_low, r_high), (v_low, v_high) = (
-            (float(low.min()), float(high.max()))
-            for low, high in (
-                functions._layer_range(h),
-                (rewards, rewards),
-                functions._value_range(h + 1),
-            )
+    def __init__(
+        self, functions: FunctionClass, h: int, rewards: tuple[Fraction, Fraction], unit: Fraction
+    ) -> None:
+        r_low, r_high = rewards
+        (f_low, f_high), (v_low, v_high) = (
+            (low.min(), high.max())
+            for low, high in (functions._exact_range(h), functions._exact_value_range(h + 1))
         )
-        self.layer, self.reward, self.value = f_high - f_low, r_high - r_low, v_high - v_low
+        size = max(f_high - r_low - v_low, r_high + v_high - f_low)
+        self.layer, self.reward, self.value, self.size = (
+            float(min(length / unit, _FAR_TOO_WIDE))
+            for length in (f_high - f_low, r_high - r_low, v_high - v_low, size)
+        )
         self.width = self.layer + self.reward + self.value
-        self.size = max(f_high - r_low - v_low, r_high + v_high - f_low)
 
 
 def _uniform_deviation(
@@ -145,7 +170,7 @@ def _uniform_deviation(
     log_term = math.log(2 * len(functions._links(h)[0]) / risk)
     if kind == "q":
         return ranges.width**2 * log_term / 2
-    linear = 2 / 3 * (actions + 1) * ranges.size * math.sqrt(squared)
+    linear = 2 / 3 * (actions + 1) * ranges.size * math.sqrt(min(squared, _FAR_TOO_WIDE**2))
     return (2 * actions * ranges.size**2 + linear) * log_term
 
 

@@ -3,25 +3,21 @@
 import heapq
 import itertools
 import math
-from collections.abc import Callable
 
 import numpy as np
 
 from beopt._optimism.incumbent import PRUNING_GAP, Incumbent
-from beopt._optimism.relaxation import Relaxation, TooLarge
+from beopt._optimism.relaxation import Relaxation, Solver, TooLarge, solve_sharply
 from beopt._optimism.tightening import tighten
-from beopt._problem.arrays import Floats, Indices
+from beopt._problem.arrays import Floats
 from beopt._problem.budget import Budget, Stop
 from beopt._solvers.program import Solution
 
-# Solves the program of one full pattern (H, S): a bound, and the function if there is one.
-LeafSolver = Callable[[Indices, Budget], tuple[float, Floats | None]]
-
 _FIRST_TIGHTENING, _TIGHTENING_GROWTH = 15, 5  # in nodes
-_MILP_AFTER = 400  # nodes; on the few steps that need more, HiGHS's cuts repay their cost
-_WELL_SCALED = 1e4
+_MILP_AFTER = 400  # nodes; on the few steps that need more, HiGHS often finds the best pattern
 _DELAY_DISCOUNT = 0.1
-_EASES = (1e-10, -2e-9, -1e-8, -3e-8, -1e-7)
+_EASES = (1e-10, -2e-9, -1e-8, -3e-8, -1e-7, -1e-6)
+_NEAR_MISS = 1e-6  # relative to a row's terms: a point this near the set is worth repairing
 _MOST_QUEUED_BYTES = 2**28
 
 
@@ -29,11 +25,12 @@ def maximise(
     best: Incumbent,
     budget: Budget,
     hint: Floats | None = None,
-    leaves: LeafSolver | None = None,
+    leaves: Solver | None = None,
     earlier: Relaxation | None = None,
 ) -> Relaxation | None:
     """Close the bracket. `hint` is a function whose greedy pattern is tried first.
 
+    `leaves` solves the programs of full patterns, in place of the usual solvers.
     The relaxation returned can be the `earlier` of a later call with more fits.
     """
     try:
@@ -45,6 +42,7 @@ def maximise(
     if hint is not None:
         search.try_leaf(relaxation.leaf(relaxation.root, hint[relaxation.steps, relaxation.states]))
     search.run()
+    search.move_inside()
     return relaxation
 
 
@@ -52,7 +50,7 @@ class PatternSearch:
     """Best bound first, and deepest first among equals."""
 
     def __init__(
-        self, relaxation: Relaxation, best: Incumbent, budget: Budget, leaves: LeafSolver | None
+        self, relaxation: Relaxation, best: Incumbent, budget: Budget, leaves: Solver | None
     ) -> None:
         self._relaxation, self._best, self._budget, self._leaves = relaxation, best, budget, leaves
         self._tried: dict[bytes, float] = {}
@@ -70,7 +68,7 @@ class PatternSearch:
                 due *= _TIGHTENING_GROWTH
                 tighten(self._relaxation, self._budget)
             if expanded == _MILP_AFTER and not (self._relaxation.program.cones or self._leaves):
-                best.cap(self.solve_as_milp())
+                self.try_milp()
             self._expand(bound, node & self._relaxation.root, expanded)
             top = self._queue[0][2] + PRUNING_GAP / 4 if self._queue else -math.inf
             best.cap(max(top, self._settled))
@@ -83,7 +81,7 @@ class PatternSearch:
         heapq.heappush(self._queue, (rank, -next(self._order), bound, node))
 
     def _hopeless(self, bound: float) -> bool:
-        if bound <= self._best.value + PRUNING_GAP or bound == -math.inf:
+        if bound <= self._best.value + self._best.pruning_gap or bound == -math.inf:
             self._settled = max(self._settled, bound)
             return True
         return False
@@ -95,7 +93,7 @@ class PatternSearch:
         if not undecided.any():
             self._settled = max(self._settled, min(bound, self.try_leaf(node)))
             return
-        solution = self._solve(node, offer=not self._leaves)
+        solution = self._solve(node)
         bound = min(bound, solution.bound)
         if self._hopeless(bound):
             return
@@ -120,8 +118,8 @@ class PatternSearch:
         urgency = too_high * (too_high > 1e-9) * (pressure + 1e-3 * pressure.max() + 1e-9)
         return int(np.where(undecided, urgency * _DELAY_DISCOUNT**delay, -np.inf).argmax())
 
-    def solve_as_milp(self) -> float:
-        """Offer the best pattern that HiGHS finds, and return its bound. There must be no cone."""
+    def try_milp(self) -> None:
+        """Try the best pattern that HiGHS finds. Its bound cannot be checked, so is not used."""
         from beopt._optimism.milp import pattern_model
         from beopt._solvers.highs import solve_milp
 
@@ -134,19 +132,42 @@ class PatternSearch:
             scores = np.zeros(relaxation.root.shape)
             scores[relaxation.open] = [z.value for z in model.greedy.values()]
             self.try_leaf(relaxation.leaf(relaxation.root, scores))
-        program = relaxation.program
-        size = max(np.abs(x).max() for x in (program.lower, program.upper, program.matrix))
-        attained = abs(answer.bound - self._best.value) <= 2 * PRUNING_GAP
-        # This bound has no dual check. Where it is in any doubt, the search over LPs decides.
-        trusted = attained or (not answer.finished and answer.bound > self._best.value)
-        return answer.bound if trusted and size <= _WELL_SCALED else math.inf
+            if self._best.closed:
+                self.move_inside()
 
-    def _solve(self, node: np.ndarray, offer: bool) -> Solution:
+    def _solve(self, node: np.ndarray) -> Solution:
         self._best.nodes += 1
         solution = self._relaxation.solve(node, self._budget)
-        if offer and solution.x is not None and solution.bound > self._best.value:
-            self._best.offer(self._relaxation.function(solution.x))
+        if not self._leaves:
+            self._offer(solution)
         return solution
+
+    def _offer(self, solution: Solution) -> None:
+        best = self._best
+        if solution.x is None:
+            return
+        q = self._relaxation.function(solution.x)
+        slack = _NEAR_MISS * max(1.0, np.abs(q).max())
+        if best.worth(q) <= best.value + best.pruning_gap / 4:
+            return
+        if all(fit.within(q, slack * fit.weights) for fit in reversed(best.fits)):
+            best.offer(self._relaxation.repaired(solution.x))
+            if best.worth(q) > best.value + best.pruning_gap / 2:
+                best.offer(q)
+
+    def move_inside(self) -> None:
+        """Trade a function on the edge of the set for one just inside, if that keeps the gap."""
+        best, relaxation = self._best, self._relaxation
+        if best.q is None or not all(fit.radius for fit in best.fits) or self._inside(best.q):
+            return
+        node = relaxation.leaf(relaxation.root, best.q[relaxation.steps, relaxation.states])
+        program = relaxation.eased(-best.pruning_gap / 25)
+        x = relaxation.solve_restricted(program, node, self._budget, solve_sharply).x
+        if x is not None and self._inside(q := relaxation.function(x)):
+            best.offer(q, discount=best.value + 3 * best.pruning_gap - best.upper)
+
+    def _inside(self, q: Floats) -> bool:
+        return all(fit.within(q, -1e-14 * fit.sizes(q) - 1e-11) for fit in self._best.fits)
 
     def try_leaf(self, node: np.ndarray) -> float:
         """Solve one full pattern, and return its bound."""
@@ -158,21 +179,24 @@ class PatternSearch:
     def _solve_leaf(self, node: np.ndarray) -> float:
         relaxation, best = self._relaxation, self._best
         if self._leaves:
-            pattern = np.full(relaxation.functions.shape[:2], -1)
-            pattern[relaxation.steps, relaxation.states] = node.argmax(axis=1)
             best.nodes += 1
-            bound, q = self._leaves(pattern, self._budget)
-            if q is not None:
-                best.offer(q)
+            solution = relaxation.solve_restricted(
+                relaxation.program, node, self._budget, self._leaves
+            )
+            self._offer(solution)
+            bound = solution.bound
         else:
-            bound = self._solve(node, offer=True).bound
-        # A barely feasible leaf needs more room. A point just outside a cone needs less.
-        for ease in _EASES:
-            if bound <= best.value + PRUNING_GAP:
+            bound = self._solve(node).bound
+        # A big-M row can leak, so the simplex method gets the leaf without them. Then a barely
+        # feasible leaf needs more room, and a point just outside a cone needs less.
+        attempts: list[tuple[float, Solver | None]] = [(ease, self._leaves) for ease in _EASES]
+        if not relaxation.program.cones:
+            attempts.insert(0, (0, solve_sharply))
+        for ease, solver in attempts:
+            if bound <= best.value + best.pruning_gap:
                 break
-            size = max(1.0, abs(bound)) if ease < 0 and bound < math.inf else 1.0
-            again = relaxation.solve_restricted(relaxation.eased(ease * size), node, self._budget)
-            if again.x is not None:
-                best.offer(relaxation.function(again.x))
-            bound = min(bound, again.bound) if ease > 0 else bound
+            program = relaxation.eased(ease * (best.pruning_gap / PRUNING_GAP if ease < 0 else 1))
+            again = relaxation.solve_restricted(program, node, self._budget, solver)
+            self._offer(again)
+            bound = min(bound, again.bound) if ease >= 0 else bound
         return bound

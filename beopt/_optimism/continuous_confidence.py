@@ -1,45 +1,54 @@
 """GOLF's confidence set for a tabular or linear class."""
 
+import math
 from fractions import Fraction
 from functools import partial
 
 import numpy as np
 
-from beopt._optimism.fit import Fit, all_hold
+from beopt._optimism.fit import Fit
 from beopt._optimism.incumbent import Incumbent
+from beopt._optimism.intervals import balanced_inverse
 from beopt._optimism.monotone.driver import MonotoneSearch
 from beopt._optimism.nearest import belongs
 from beopt._optimism.result import StepResult
-from beopt._optimism.statistics import Empirical, Tally, confidence_fit
+from beopt._optimism.statistics import Empirical, Tally
+from beopt._optimism.units import Units
 from beopt._problem import arrays
 from beopt._problem.arrays import Exact, Floats
 from beopt._problem.budget import Budget
-from beopt._problem.continuous import ContinuousClass, TabularClass
+from beopt._problem.continuous import TabularClass
 from beopt._problem.dynamics import Law
 from beopt._problem.mdp import dense_law
+from beopt._problem.numbers import float_above, sqrt_above
+
+_DOUBT = 1e-11  # bounds the relative rounding error of a fit's rows, with room to spare
 
 
 class ContinuousConfidence:
-    def __init__(self, functions: ContinuousClass, beta: Fraction, start: Law, method: str) -> None:
-        self._functions, self._beta, self._method = functions, float(beta), method
-        horizon, states, _ = functions.shape
-        self.start = arrays.floats(dense_law(start, states))
-        self._tallies = [Tally(last=h + 1 == horizon) for h in range(horizon)]
+    """It takes and returns the user's units. Its fits and its searches are in `units`."""
+
+    def __init__(self, units: Units, beta: Fraction, start: Law, method: str) -> None:
+        self._units, self._functions, self._method = units, units.functions, method
+        self._beta, self._radius = beta, units.radius(beta)
+        horizon, states, _ = self._functions.shape
+        self._start_law, self.start = start, arrays.floats(dense_law(start, states))
+        self._tallies = [Tally(units, h) for h in range(horizon)]
         self._current: tuple[list[Empirical], list[Fit]] | None = None
         self._previous: Floats | None = None
         self._search = None
-        if isinstance(functions, TabularClass):
-            self._search = MonotoneSearch(functions, self._beta, self.start)
+        if isinstance(self._functions, TabularClass):
+            self._search = MonotoneSearch(self._functions, self._radius, self.start)
         self._tracked: tuple[Exact, Floats, bool] | None = None
 
     def add(self, h: int, pair: int, reward: Fraction, successor: int, count: int = 1) -> None:
-        self._tallies[h].add(pair, float(reward), successor, count)
+        self._tallies[h].add(pair, reward, successor, count)
         self._current = None
 
     def _summary(self) -> tuple[list[Empirical], list[Fit]]:
         if self._current is None:
             steps = [tally.empirical() for tally in self._tallies]
-            fits = (confidence_fit(self._functions, h, x, self._beta) for h, x in enumerate(steps))
+            fits = (tally.fit(step, self._radius) for tally, step in zip(self._tallies, steps))
             self._current = steps, [fit for fit in fits if fit]
         return self._current
 
@@ -58,7 +67,7 @@ class ContinuousConfidence:
             if not best.closed:
                 self._branch(best, hint, budget)
         self._previous = best.q
-        return best.result(budget)
+        return self._units.result(best.result(budget), self._start_law)
 
     def _monotone(self, search: MonotoneSearch, best: Incumbent, budget: Budget) -> Floats:
         search.load(self._summary()[0])
@@ -74,12 +83,9 @@ class ContinuousConfidence:
 
     def _branch(self, best: Incumbent, hint: Floats | None, budget: Budget) -> None:
         from beopt._optimism.branching import maximise
+        from beopt._solvers import conic
 
-        leaves = None
-        if self._method == "cvxpy":
-            from beopt._optimism.qcqp import solve_pattern
-
-            leaves = partial(solve_pattern, self._functions, self.fits, self.start)
+        leaves = partial(conic.solve, through_cvxpy=True) if self._method == "cvxpy" else None
         maximise(best, budget, hint, leaves)
 
     def _least_squares(self) -> Floats:
@@ -88,23 +94,43 @@ class ContinuousConfidence:
         q, every = np.zeros(functions.shape), np.arange(functions.shape[1] * functions.shape[2])
         for fit in reversed(self.fits):
             design = fit.on_pairs @ functions._design_on(fit.step, fit.pairs)
-            theta = functions._clipped(
-                fit.step, arrays.floats(np.linalg.lstsq(design, -fit.error(q))[0])
-            )
+            theta = functions._clipped(fit.step, balanced_inverse(design) @ -fit.error(q))
             q[fit.step].flat = functions._float_layer(fit.step, every, theta)
         return q
 
     def contains(self, q: Exact) -> bool:
         """Quick when it is asked about the same array again and again."""
         if self._tracked is None or self._tracked[0] is not q:
-            self._tracked = q, arrays.floats(q), self.in_class(q)
-        return self._tracked[2] and all_hold(self.fits, self._tracked[1])
+            self._tracked = q, self._units.function(q), self.in_class(q)
+        _, g, in_class = self._tracked
+        if not in_class:
+            return False
+        steps, fits = self._summary()
+        rewards = np.concatenate([step.rewards for step in steps])
+        size = 2 * np.abs(g).max() + np.abs(rewards).max(initial=0) + 1e-100
+        for fit in fits:
+            error = fit.error(g)
+            clearance = fit.radius - math.sqrt(error @ error)
+            doubt = _DOUBT * (size * fit.weights.sum() + fit.radius)
+            if not clearance > doubt and (
+                clearance < -doubt or self._tallies[fit.step].excess(q) > self._beta
+            ):
+                return False
+        return True
 
     def in_class(self, q: Exact) -> bool:
-        return belongs(self._functions, q)
+        return belongs(self._units.given, q)
 
     def excess(self, q: Exact) -> tuple[Floats, list[int]]:
-        f, excess = arrays.floats(q), np.zeros(len(q))
-        for fit in self.fits:
-            excess[fit.step] = np.sum((fit.scale * fit.error(f)) ** 2)
-        return excess, [fit.step for fit in self.fits if not fit.holds(f)]
+        """Each step's excess loss, and the steps at which it is above β."""
+        excess = [tally.excess(q) for tally in self._tallies]
+        violated = [h for h, loss in enumerate(excess) if loss > self._beta]
+        return arrays.floats([min(loss, 10**308) for loss in excess]), violated
+
+    def miss(self, q: Floats) -> float:
+        """The most by which the root of an excess loss is above √β."""
+        f = arrays.rational_array(q, "q", model=False)
+        worst = max(tally.excess(f) for tally in self._tallies)
+        if worst <= self._beta:
+            return 0.0
+        return float_above((worst - self._beta) / (sqrt_above(worst) + sqrt_above(self._beta)))

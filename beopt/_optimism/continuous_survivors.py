@@ -1,53 +1,67 @@
 """OLIVE's survivors in a tabular or linear class, held as a list of constraints."""
 
-import math
+from contextlib import suppress
+from dataclasses import replace
 from fractions import Fraction
 from typing import Any
 
 import numpy as np
 
-from beopt._errors import InputError, SolverError
+from beopt._errors import EmptyConfidenceSet, InputError, SolverError
 from beopt._optimism.branching import PatternSearch, maximise
 from beopt._optimism.data import Batch
+from beopt._optimism.exact_survivors import ExactSurvivors, Undecided
 from beopt._optimism.fit import Fit, all_hold
-from beopt._optimism.incumbent import Incumbent
-from beopt._optimism.nearest import belongs
-from beopt._optimism.relaxation import Relaxation, TooLarge
+from beopt._optimism.incumbent import PRUNING_GAP, Incumbent
+from beopt._optimism.listed_survivors import mean_errors
+from beopt._optimism.relaxation import Relaxation, TooLarge, solve_sharply
 from beopt._optimism.result import StepResult
+from beopt._optimism.units import Units
 from beopt._problem import arrays
-from beopt._problem.arrays import Exact, Floats, Indices
+from beopt._problem.arrays import Floats, Indices
 from beopt._problem.budget import Budget
-from beopt._problem.continuous import ContinuousClass
 from beopt._problem.dynamics import Law
 from beopt._problem.mdp import dense_law
-from beopt._solvers import conic, highs
+from beopt._problem.numbers import float_above, sqrt_above
+from beopt._problem.tolerances import GAP
 from beopt._solvers.program import Program
 
-_LEAST_LEAD = 1e-8  # relative to the class's range: a smaller lead over a lower action is a tie
+_AMPLE_LEAD = 1e-2  # in units; asking for more would only push the function to the edge
 
 
 class ContinuousSurvivors:
-    def __init__(self, functions: ContinuousClass, start: Law, method: str = "auto") -> None:
-        self._functions, self._method = functions, method
-        self._start = arrays.floats(dense_law(start, functions.shape[1]))
+    """It takes and returns the user's units. Its fits and its searches are in `units`.
+
+    Every batch has the same threshold.
+    """
+
+    def __init__(self, units: Units, start: Law, method: str = "auto") -> None:
+        self._units, self._functions, self._method = units, units.functions, method
+        self._start_law = start
+        self._start = arrays.floats(dense_law(start, self._functions.shape[1]))
         self._fits: list[Fit] = []
+        self._batches: list[Batch] = []
+        self._zeta = Fraction(0)
         self._previous: StepResult | None = None
         self._relaxed: Relaxation | None = None
 
-    def _fit(self, batch: Batch, zeta: float) -> Fit:
+    def _fit(self, batch: Batch, reward: float, radius: float) -> Fit:
         pairs, row = np.unique(batch.pairs, return_inverse=True)
         successors, column = np.unique(batch.successors, return_inverse=True)
         kept = slice(0 if batch.step + 1 == self._functions.shape[0] else None)
         on_pairs, on_successors = (
             arrays.floats([np.bincount(at, batch.shares)]) for at in (row, column)
         )
-        offset = np.array([batch.shares @ batch.float_rewards])
+        offset = np.array([reward])
         return Fit(
-            batch.step, pairs, on_pairs, successors[kept], on_successors[:, kept], offset, zeta
+            batch.step, pairs, on_pairs, successors[kept], on_successors[:, kept], offset, radius
         )
 
     def eliminate(self, batch: Batch, zeta_squared: Fraction) -> None:
-        self._fits.append(self._fit(batch, math.sqrt(zeta_squared)))
+        reward = self._units.reward(batch.step, batch.mean(batch.rewards))
+        self._fits.append(self._fit(batch, reward, self._units.radius(zeta_squared)))
+        self._batches.append(batch)
+        self._zeta = sqrt_above(zeta_squared)
 
     def optimum(self, budget: Budget) -> StepResult:
         best, previous = Incumbent(self._functions, self._fits, self._start), self._previous
@@ -56,12 +70,31 @@ class ContinuousSurvivors:
         best.offer(self._functions._float_centre())
         with budget.guard():
             if self._method == "milp":
-                best.cap(PatternSearch(self._without_cones(), best, budget, None).solve_as_milp())
+                PatternSearch(self._without_cones(), best, budget, None).try_milp()
             if not best.closed:
                 hint = previous.q if previous else best.q
                 self._relaxed = maximise(best, budget, hint, earlier=self._relaxed)
         self._previous = best.result(budget)
-        return self._previous
+        return self._units.result(self._previous, self._start_law)
+
+    def checked_optimum(self, budget: Budget) -> StepResult:
+        """`optimum` with its miss. If floats found no true member, rationals may prove it empty."""
+        step = self.optimum(budget)
+        if step.q is not None:
+            step = replace(step, miss=self.miss(step.q))
+        if (step.q is None or step.miss) and not budget.stop:
+            with budget.guard(), suppress(Undecided):
+                if self._exact().any_survivor(step.q, budget) is None:
+                    raise EmptyConfidenceSet("no member of the class satisfies the constraints")
+        return step
+
+    def miss(self, q: Floats) -> float:
+        """The most by which a mean error is above ζ in size."""
+        errors = mean_errors(arrays.rational_array(q, "q", model=False), self._batches)
+        return float_above(max([self._zeta, *map(abs, errors)]) - self._zeta)
+
+    def _exact(self) -> ExactSurvivors:
+        return ExactSurvivors(self._units.given, self._batches, self._zeta)
 
     def _relaxation(self, pinned: np.ndarray | None = None) -> Relaxation:
         try:
@@ -82,47 +115,80 @@ class ContinuousSurvivors:
 
         return pattern_model(self._without_cones())
 
-    def errors(self, step: StepResult, batches: list[Batch]) -> list[float]:
-        assert step.q is not None
-        return [float(self._fit(batch, 0).error(step.q)[0]) for batch in batches]
+    def errors(self, step: StepResult, batches: list[Batch]) -> list[Fraction]:
+        """The mean errors of the latest optimum, which is `step`."""
+        assert self._previous and self._previous.q is not None
+        errors = []
+        for batch in batches:
+            rewards = [self._units.reward(batch.step, reward) for reward in batch.rewards]
+            fit = self._fit(batch, float(batch.shares @ rewards), 0)
+            errors.append(self._units.unit * Fraction(fit.error(self._previous.q)[0]))
+        return errors
 
     def remaining(self) -> tuple[None, None]:
         return None, None
 
-    def with_actions(self, actions: Indices, strict: bool, budget: Budget) -> Floats | None:
-        """One LP, which maximises the lead of each chosen action over the lower ones."""
+    def with_actions(self, actions: Indices | None, strict: bool, budget: Budget) -> Floats | None:
+        """A survivor for which the actions, if any are given, are greedy. None if there is none."""
+        try:
+            q = (
+                self.optimum(budget).q
+                if actions is None
+                else self._leading(actions, strict, budget)
+            )
+        except EmptyConfidenceSet:
+            return None
+        if q is not None and not self.miss(q):
+            return q
+        try:
+            if actions is None:
+                exact = self._exact().any_survivor(q, budget)
+            else:
+                exact = self._exact().with_actions(actions, strict, q)
+        except Undecided:
+            if q is None:
+                raise SolverError(
+                    "the feasibility check is too near its boundary to be decided"
+                ) from None
+            return q
+        return None if exact is None else arrays.floats(exact)
+
+    def _leading(self, actions: Indices, strict: bool, budget: Budget) -> Floats | None:
+        """One LP, which maximises the lead of each chosen action over the lower ones.
+
+        Returns None if floats can neither find a function nor prove that there is none.
+        """
         count = self._functions.shape[2]
         relaxation = self._relaxation(pinned=np.ones(actions.shape, dtype=bool))
         relaxation.root = np.eye(count, dtype=bool)[actions.ravel()]
         relaxation.rebuild()
-        base = relaxation.program
-        lead = np.zeros((len(base.matrix), 1))
-        lead[: relaxation.root.size, 0] -= (
-            strict & (np.arange(count) < actions[..., None])
-        ).ravel()
-        size = max(np.abs(base.upper).max(), np.abs(base.lower).max(), 1e-9)
-        program = Program(
-            np.append(0 * base.objective, 1),
-            np.append(base.lower, 0),
-            np.append(base.upper, size),
-            np.hstack([base.matrix, lead]),
-            base.row_lower,
-            base.row_upper,
-            [(np.pad(matrix, ((0, 0), (0, 1))), offset) for matrix, offset in base.cones],
-        )
-        if program.cones:
-            solution = conic.solve(program, budget)
-        else:
-            solution = highs.LinearSolver(program).solve(program.upper, budget)
-        if solution.bound <= _LEAST_LEAD * size:
-            return None
-        if solution.x is not None:
-            q = relaxation.function(solution.x)
-            q = np.minimum(q, np.take_along_axis(q, actions[..., None], axis=2))  # undoes rounding
-            if all_hold(self._fits, q) and not (strict and (q.argmax(axis=2) != actions).any()):
-                return q
-        raise SolverError("the feasibility check is too near its boundary to be decided")
+        lower_actions = strict & (np.arange(count) < actions[..., None])
+        for ease in (-PRUNING_GAP / 10, 0):  # a point well inside survives its own rounding
+            program = _with_lead(relaxation.eased(ease), lower_actions)
+            solution = solve_sharply(program, budget)
+            if solution.x is not None:
+                g = relaxation.function(solution.x)
+                g = np.minimum(g, np.take_along_axis(g, actions[..., None], axis=2))  # rounding
+                q = self._units.restored(g)
+                leads = not strict or (solution.x[-1] > GAP and (g.argmax(axis=2) == actions).all())
+                if leads and all_hold(self._fits, g, PRUNING_GAP):
+                    return q
+        if solution.bound < 0:
+            raise EmptyConfidenceSet
+        return None
 
-    def test(self, q: Exact, batches: list[Batch], zeta: Fraction) -> tuple[bool, list[bool]]:
-        f = arrays.floats(q)
-        return belongs(self._functions, q), [self._fit(b, float(zeta)).holds(f) for b in batches]
+
+def _with_lead(base: Program, lower_actions: np.ndarray) -> Program:
+    """The program with one more variable, its objective: the lead of V over the lower actions."""
+    lead = np.zeros((len(base.matrix), 1))
+    lead[: lower_actions.size, 0] -= lower_actions.ravel()
+    return Program(
+        np.append(0 * base.objective, 1),
+        np.append(base.lower, 0),
+        np.append(base.upper, _AMPLE_LEAD),
+        np.hstack([base.matrix, lead]),
+        base.row_lower,
+        base.row_upper,
+        [(np.pad(matrix, ((0, 0), (0, 1))), offset) for matrix, offset in base.cones],
+        np.append(base.variable_sizes, 1),
+    )

@@ -1,21 +1,19 @@
 """The one form of constraint that GOLF and OLIVE put on a continuous class."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from beopt._problem.arrays import Floats, Indices
-
-FEASIBILITY = 2e-9
+from beopt._problem.tolerances import FEASIBILITY
 
 
 @dataclass(frozen=True, eq=False)
 class Fit:
-    """‖on_pairs·f_h[pairs] − on_successors·V_{h+1}[successors] − offset‖₂ ≤ radius.
-
-    Rows have a norm of about 1, so that one tolerance serves all. `scale` undoes that.
-    """
+    """‖on_pairs·f_h[pairs] − on_successors·V_{h+1}[successors] − offset‖₂ ≤ radius."""
 
     step: int
     pairs: Indices
@@ -24,7 +22,11 @@ class Fit:
     on_successors: Floats
     offset: Floats
     radius: float
-    scale: float = 1.0
+
+    @cached_property
+    def weights(self) -> Floats:
+        """How far each row moves when every value of step h moves by 1, at most."""
+        return np.abs(self.on_pairs).sum(axis=1)
 
     def _terms(self, q: Floats) -> tuple[Floats, Floats]:
         values = (
@@ -36,17 +38,24 @@ class Fit:
         layer, values = self._terms(q)
         return self.on_pairs @ layer - self.on_successors @ values - self.offset
 
-    def tolerance(self, q: Floats) -> float:
-        """Relative to the fit's own terms, so that a loose box elsewhere does not widen it."""
+    def within(self, q: Floats, slack: Floats | float = 0.0) -> bool:
+        """Whether the fit holds when each row's error is let off by its own slack, or raised."""
+        error = np.maximum(np.abs(self.error(q)) - slack, 0)
+        return math.hypot(*error.tolist()) <= self.radius
+
+    def sizes(self, q: Floats) -> Floats:
+        """The size of each row's own terms, so that a large one loosens no other."""
         layer, values = map(np.abs, self._terms(q))
-        sizes = np.abs(self.on_pairs) @ layer + np.abs(self.on_successors) @ values
-        return FEASIBILITY * max(0.1, sizes.max())
+        return np.abs(self.on_pairs) @ layer + np.abs(self.on_successors) @ values
 
-    def holds(self, q: Floats) -> bool:
-        error = self.error(q)
-        excess = np.sqrt(error @ error) - self.radius
-        return bool(excess <= 0 or excess <= self.tolerance(q))
+    def holds(self, q: Floats, most: float) -> bool:
+        """Up to rounding. No value may be off by more than `most`, rounding included."""
+        sizes = self.sizes(q)
+        rounding = FEASIBILITY * (sizes + self.weights / 100)
+        return self.within(q, np.minimum(rounding, most * self.weights - 1e-15 * sizes))
 
 
-def all_hold(fits: Sequence[Fit], q: Floats) -> bool:
-    return all(fit.holds(q) for fit in reversed(fits))  # the newest is the likeliest to fail
+def all_hold(fits: Sequence[Fit], q: Floats, most: float) -> bool:
+    small = 1e-14 * np.abs(q).max() < most
+    # The newest is the likeliest to fail.
+    return all((small and fit.within(q)) or fit.holds(q, most) for fit in reversed(fits))

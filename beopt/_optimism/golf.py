@@ -5,6 +5,7 @@ With L_h(u, v) the squared error of u against r + max v on the data of step h, t
 layers or an auxiliary class for listed classes, and over the whole linear span for the others.
 """
 
+from dataclasses import replace
 from typing import Any
 
 from beopt._errors import InputError, choice
@@ -12,6 +13,7 @@ from beopt._optimism.continuous_confidence import ContinuousConfidence
 from beopt._optimism.data import count_events
 from beopt._optimism.listed_confidence import ListedConfidence
 from beopt._optimism.result import Membership, StepResult
+from beopt._optimism.units import Rewards, Units
 from beopt._problem.budget import Budget
 from beopt._problem.listed import ListedClass
 from beopt._problem.mdp import checked_function, checked_policy, start_law
@@ -30,17 +32,27 @@ def confidence_set(
     start: Any = 0,
     auxiliary: Any = None,
     method: str = "auto",
+    *,
+    rewards: Rewards | None = None,
+    normalise: bool = True,
 ) -> Confidence:
+    """`rewards` gives the range of each step's rewards, if more data are to be added."""
     check_class(functions)
     choice(method, "method", METHODS)
     width, law = non_negative(beta, "beta"), start_law(start, functions.shape[1])
     check_auxiliary(functions, auxiliary)
+    events = count_events(data, functions.shape, "data")
     confidence: Confidence
     if isinstance(functions, ListedClass):
         confidence = ListedConfidence(functions, width, law, auxiliary)
+    elif normalise:
+        rewards = rewards or [[reward for _, reward, _ in counts] for counts in events]
+        fewest = min((count for counts in events for count in counts.values()), default=1)
+        units = Units.suited_to(functions, rewards, width / fewest)
+        confidence = ContinuousConfidence(units, width, law, method)
     else:
-        confidence = ContinuousConfidence(functions, width, law, method)
-    for h, counts in enumerate(count_events(data, functions.shape, "data")):
+        confidence = ContinuousConfidence(Units.of_the_user(functions), width, law, method)
+    for h, counts in enumerate(events):
         for event, count in counts.items():
             confidence.add(h, *event, count)
     return confidence
@@ -69,8 +81,8 @@ def golf_step(
 ) -> StepResult:
     """The member of the confidence set with the greatest value at `start`, globally.
 
-    `data` holds transitions (h, s, a, r, s_next). With method="cvxpy", each QCQP is solved through
-    `golf_problem`. Raises `EmptyConfidenceSet` if the set has no member.
+    `data` holds transitions (h, s, a, r, s_next). With method="cvxpy", each pattern's QCQP is
+    solved through cvxpy. Raises `EmptyConfidenceSet` if the set has no member.
 
     >>> from beopt import TabularClass
     >>> step = golf_step(TabularClass((1, 1, 1), 0, 1), [(0, 0, 0, 0.5, 0)] * 4, beta=0.04)
@@ -78,7 +90,11 @@ def golf_step(
     0.6
     """
     budget = Budget(time_limit)
-    return confidence_set(functions, data, beta, start, auxiliary, method).optimum(budget)
+    confidence = confidence_set(functions, data, beta, start, auxiliary, method)
+    step = confidence.optimum(budget)
+    if isinstance(confidence, ListedConfidence) or step.q is None:
+        return step
+    return replace(step, miss=confidence.miss(step.q))
 
 
 def golf_membership(
@@ -101,7 +117,7 @@ def golf_problem(
     """
     from beopt._optimism.qcqp import pattern_problem
 
-    confidence = confidence_set(functions, data, beta, start)
+    confidence = confidence_set(functions, data, beta, start, normalise=False)
     if isinstance(functions, ListedClass) or isinstance(confidence, ListedConfidence):
         raise InputError("functions: only a tabular or linear class has a QCQP")
     actions = checked_policy(pattern, functions.shape, least=-1)

@@ -7,10 +7,11 @@ import numpy as np
 
 from beopt._errors import EmptyConfidenceSet
 from beopt._optimism.fit import Fit, all_hold
-from beopt._optimism.result import GAP, StepResult
+from beopt._optimism.result import StepResult
 from beopt._problem.arrays import Floats
 from beopt._problem.budget import Budget, Stop
 from beopt._problem.continuous import ContinuousClass
+from beopt._problem.tolerances import GAP, RELATIVE_GAP
 
 PRUNING_GAP = GAP / 4
 
@@ -27,24 +28,39 @@ class Incumbent:
         self.stuck: Stop | None = None
 
     @property
-    def closed(self) -> bool:
-        return self.upper <= self.value + 2 * PRUNING_GAP
+    def pruning_gap(self) -> float:
+        return _gap(self.value) / 4
 
-    def offer(self, q: Floats) -> None:
-        """Keep a member of the class if it is better and satisfies every fit."""
-        value = float(self.start @ q[0].max(axis=1))
-        if value > self.value and all_hold(self.fits, q):
+    @property
+    def closed(self) -> bool:
+        return self.upper <= self.value + 2 * self.pruning_gap
+
+    def worth(self, q: Floats) -> float:
+        return float(self.start @ q[0].max(axis=1))
+
+    def offer(self, q: Floats, discount: float = 0.0) -> bool:
+        """Keep a member of the class that meets every fit and is better, but for `discount`."""
+        value = self.worth(q)
+        if kept := value > self.value - discount and all_hold(self.fits, q, _gap(value) / 4):
             self.q, self.value = q, value
+        return kept
 
     def cap(self, upper: float) -> None:
         self.upper = min(self.upper, upper)
 
     def result(self, budget: Budget) -> StepResult:
-        if self.upper == -math.inf and self.q is None:
+        if self.upper == -math.inf:  # proven, whatever passed the test in floats
             raise EmptyConfidenceSet("no member of the class satisfies the constraints")
-        upper = max(self.upper, self.value)
-        stop = (
-            None if upper - self.value <= GAP else budget.stop or self.stuck or Stop.SOLVER_FAILURE
-        )
+        upper, gap = max(self.upper, self.value), _gap(self.value)
+        upper += 1e-14 * abs(upper)
+        stop = None
+        if upper - self.value > gap:
+            stop = budget.stop or self.stuck or Stop.SOLVER_FAILURE
         policy = None if self.q is None else np.argmax(self.q, axis=2)
-        return StepResult(self.value, upper, "numerical", stop, self.q, policy, nodes=self.nodes)
+        return StepResult(
+            self.value, upper, "numerical", stop, self.q, policy, nodes=self.nodes, tolerance=gap
+        )
+
+
+def _gap(value: float) -> float:
+    return max(GAP, RELATIVE_GAP * abs(value)) if value > -math.inf else GAP

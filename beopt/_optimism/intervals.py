@@ -3,14 +3,17 @@
 They give the big-M values of the pattern search, and rule actions out.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
 from beopt._optimism.fit import Fit
 from beopt._problem.arrays import Floats, Indices
 from beopt._problem.continuous import ContinuousClass, TabularClass
+
+_FAR_NARROWER = 100
 
 
 @dataclass(eq=False)
@@ -19,6 +22,7 @@ class Layer:
 
     The fits are stacked: on_theta·θ − on_values·V − offset, with V over the next layer's states.
     `lead[s, b, a]` bounds f(s, b) − f(s, a), and `allowed[s, a]` says whether a may be greedy.
+    Fit i has the rows from `ends[i]` to `ends[i + 1]`. `theta_low` and `theta_high` bound θ.
     """
 
     pairs: Indices
@@ -28,10 +32,26 @@ class Layer:
     on_theta: Floats
     on_values: Floats
     offset: Floats
-    high: Floats
-    value_low: Floats
-    lead: Floats
-    allowed: np.ndarray
+    ends: Indices
+    radii: Floats
+    theta_sizes: Floats  # how far each parameter must move to move some value by about 1
+    theta_low: Floats
+    theta_high: Floats
+    high: Floats = field(init=False)
+    value_low: Floats = field(init=False)
+    lead: Floats = field(init=False)
+    allowed: np.ndarray = field(init=False)
+
+    @cached_property
+    def weights(self) -> Floats:
+        return np.concatenate([np.zeros(0), *(fit.weights for fit in self.fits)])
+
+    def norms(self, rows: Floats) -> Floats:
+        """The 2-norm of each fit's rows, along the last axis."""
+        return np.hypot.reduceat(np.abs(rows), self.ends[:-1], axis=-1)
+
+    def by_row(self, by_fit: np.ndarray) -> np.ndarray:
+        return np.repeat(by_fit, np.diff(self.ends))
 
     @property
     def value_high(self) -> Floats:
@@ -81,49 +101,81 @@ def _layer(
         on_values[start:end, np.searchsorted(successors, fit.successors)] = fit.on_successors
     on_theta = on_pairs @ design
     offset = np.concatenate([np.zeros(0), *(fit.offset for fit in fits)])
-    inverse = np.linalg.pinv(on_theta, rcond=1e-6) if on_theta.size else None
-    size = np.abs(offset).max(initial=0) + float(max(map(abs, functions._box(h))))
-    if following:
-        size += np.abs([following.value_low, following.value_high]).max(initial=0)
-
-    def greatest(directions: Floats) -> Floats:
-        bound = functions._support(h, directions)
-        if inverse is not None:
-            # w = y·on_theta + rest, for any y: the fits bound one part and the class the other.
-            y = directions @ inverse
-            through = functions._support(h, directions - y @ on_theta) + y @ offset
-            norms = np.sqrt(np.add.reduceat(y * y, ends[:-1], axis=-1))
-            through += norms @ np.array([fit.radius for fit in fits])
-            if following:
-                pull = y @ on_values
-                through += np.maximum(pull * following.value_low, pull * following.value_high).sum(
-                    -1
-                )
-            rounding = 1e-13 * (np.abs(bound) + np.abs(through) + np.abs(y).sum(axis=-1) * size)
-            bound = np.minimum(bound, through + rounding)
-        return bound
-
-    lead = greatest(features[:, :, None] - features[:, None])
-    allowed = (lead >= 0).all(axis=2) & ~_repeats(features)
+    radii, largest = np.array([fit.radius for fit in fits]), np.abs(design).max(axis=0, initial=0)
+    sizes = 2.0 ** np.floor(-np.log2(np.where(largest > 1e-200, largest, 1)))
+    low, high = (np.full(design.shape[1], float(end)) for end in functions._box(h))
+    sizes = np.minimum(sizes, np.maximum(high - low, 1))
+    layer = Layer(
+        pairs, states, features, fits, on_theta, on_values, offset, ends, radii, sizes, low, high
+    )
+    greatest = _bounder(functions, h, layer, following)
+    _narrow_parameters(layer, greatest)
+    layer.lead = greatest(features[:, :, None] - features[:, None])
+    layer.allowed = (layer.lead >= 0).all(axis=2) & ~_repeats(features)
     if isinstance(functions, TabularClass):
         # An entry that no fit mentions can be raised to V, so it is greedy at no loss.
         free = ~(features @ on_theta.any(axis=0)).astype(bool)
         spare = free.any(axis=1)
-        allowed[spare] = np.eye(actions, dtype=bool)[free[spare].argmax(axis=1)]
-    low = (-greatest(-features)).max(axis=1)
-    return Layer(
-        pairs,
-        states,
-        features,
-        fits,
-        on_theta,
-        on_values,
-        offset,
-        greatest(features),
-        low,
-        lead,
-        allowed,
-    )
+        layer.allowed[spare] = np.eye(actions, dtype=bool)[free[spare].argmax(axis=1)]
+    layer.high, layer.value_low = greatest(features), (-greatest(-features)).max(axis=1)
+    return layer
+
+
+def _bounder(
+    functions: ContinuousClass, h: int, layer: Layer, following: Layer | None
+) -> Callable[[Floats], Floats]:
+    """A function that bounds w·θ over the members, for each w along the last axis."""
+    inverse = balanced_inverse(layer.on_theta)
+    least, most = (following.value_low, following.value_high) if following else np.zeros((2, 0))
+    targets = np.abs(layer.offset) + np.abs(layer.on_values) @ np.maximum(-least, most)
+    rounding = 2e-16 * (sum(layer.on_theta.shape) + len(most) + 8)
+
+    def greatest(directions: Floats) -> Floats:
+        low, high = layer.theta_low, layer.theta_high
+        extent = np.maximum(-low, high)
+
+        def in_class(w: Floats) -> Floats:
+            ends = np.maximum(w * low, w * high)
+            in_box = ends.sum(axis=-1) + rounding * np.abs(ends).sum(axis=-1)
+            if functions._ball(h):
+                return np.minimum(in_box, functions._support(h, w) * (1 + rounding))
+            return in_box
+
+        if not layer.fits:
+            return in_class(directions)
+        # w = y·on_theta + rest, for any y: the fits bound one part and the class the other.
+        y = directions @ inverse
+        pull, spent = y @ layer.on_values, layer.norms(y) @ layer.radii
+        through = in_class(directions - y @ layer.on_theta) + y @ layer.offset + spent
+        through += np.maximum(pull * least, pull * most).sum(axis=-1)
+        terms = np.abs(y) @ (targets + np.abs(layer.on_theta) @ extent) + spent
+        return np.fmin(in_class(directions), through + rounding * terms)
+
+    return greatest
+
+
+def _narrow_parameters(layer: Layer, greatest: Callable[[Floats], Floats]) -> None:
+    """Replace a box far wider than the fits allow, since rounding errors grow with its width."""
+    sizes = layer.theta_sizes
+    while (layer.theta_high - layer.theta_low > _FAR_NARROWER**2 * sizes).any():
+        axes = np.eye(len(sizes))
+        low = np.clip(-greatest(-axes) - sizes, layer.theta_low, layer.theta_high)
+        high = np.clip(greatest(axes) + sizes, low, layer.theta_high)
+        gain = (high - low) * _FAR_NARROWER < layer.theta_high - layer.theta_low
+        if not gain.any():
+            return
+        layer.theta_low[gain], layer.theta_high[gain] = low[gain], high[gain]
+
+
+def balanced_inverse(matrix: Floats) -> Floats:
+    """A pseudo-inverse, taken after the rows and columns are brought to one size."""
+    if not matrix.size:
+        return matrix.T
+    rows = np.abs(matrix).max(axis=1, keepdims=True)
+    rows[rows < 1e-150] = np.inf
+    columns = np.abs(matrix / rows).max(axis=0, keepdims=True)
+    columns[columns < 1e-150] = np.inf
+    return np.linalg.pinv(matrix / rows / columns, rcond=1e-9) / columns.T / rows.T
 
 
 def _repeats(features: Floats) -> np.ndarray:

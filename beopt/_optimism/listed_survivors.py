@@ -81,11 +81,6 @@ class ListedSurvivors:
         except EmptyConfidenceSet:
             return None
 
-    def test(self, q: Exact, batches: list[Batch], zeta: Fraction) -> tuple[bool, list[bool]]:
-        """Whether `q` is in the class, and whether it passes each batch."""
-        passes = [abs(error) <= zeta for error in mean_errors(q, batches)]
-        return self._functions._find(q) is not None, passes
-
 
 def mean_errors(q: Exact, batches: list[Batch]) -> list[Fraction]:
     values = [*q[1:].max(axis=2), arrays.zeros(q.shape[1])]

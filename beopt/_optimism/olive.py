@@ -4,12 +4,15 @@ A function survives a batch of transitions of one step if the batch's mean of
 f_h(s, a) − r − max f_{h+1}(s′) is at most ζ in size.
 """
 
+from fractions import Fraction
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from beopt._errors import EmptyConfidenceSet, InputError, SolverError, choice
+from beopt._errors import EmptyConfidenceSet, InputError, choice
 from beopt._optimism.data import Batch, checked_batches
 from beopt._optimism.listed_survivors import ListedSurvivors, mean_errors
+from beopt._optimism.nearest import belongs
 from beopt._optimism.result import Membership, StepResult, Survival
+from beopt._optimism.units import Rewards, Units
 from beopt._problem import arrays
 from beopt._problem.arrays import Floats
 from beopt._problem.budget import Budget
@@ -28,14 +31,22 @@ METHODS = ("auto", "search", "milp")
 
 
 def whole_class(
-    functions: FunctionClass, start: Law, kind: str = "q", method: str = "auto"
+    functions: FunctionClass,
+    start: Law,
+    rewards: Rewards | None,
+    zeta_squared: Fraction,
+    kind: str = "q",
+    method: str = "auto",
 ) -> Survivors:
+    """The rewards and the threshold choose the units. Without rewards they stay the user's."""
     choice(method, "method", METHODS)
     if isinstance(functions, ListedClass):
         return ListedSurvivors(functions, start, kind)
     from beopt._optimism.continuous_survivors import ContinuousSurvivors
 
-    return ContinuousSurvivors(functions, start, method)
+    if rewards is None:
+        return ContinuousSurvivors(Units.of_the_user(functions), start, method)
+    return ContinuousSurvivors(Units.suited_to(functions, rewards, zeta_squared), start, method)
 
 
 def _checked(functions: FunctionClass, batches: Any) -> list[Batch]:
@@ -44,10 +55,20 @@ def _checked(functions: FunctionClass, batches: Any) -> list[Batch]:
 
 
 def _after(
-    functions: FunctionClass, batches: list[Batch], zeta: Any, start: Any = 0, method: str = "auto"
+    functions: FunctionClass,
+    batches: list[Batch],
+    zeta: Any,
+    start: Any = 0,
+    method: str = "auto",
+    normalise: bool = True,
 ) -> Survivors:
-    threshold = non_negative(zeta, "zeta")
-    survivors = whole_class(functions, start_law(start, functions.shape[1]), method=method)
+    threshold, law = non_negative(zeta, "zeta"), start_law(start, functions.shape[1])
+    rewards: list[list[Fraction]] = [[] for _ in range(functions.shape[0])]
+    for batch in batches:
+        rewards[batch.step].append(batch.mean(batch.rewards))
+    survivors = whole_class(
+        functions, law, rewards if normalise else None, threshold**2, method=method
+    )
     for batch in batches:
         survivors.eliminate(batch, threshold**2)
     return survivors
@@ -64,20 +85,23 @@ def olive_step(
 ) -> StepResult:
     """The survivor with the greatest value at `start`, globally.
 
-    "auto" and "search" branch over LPs, and "milp" hands `olive_model` to HiGHS. Raises
-    `EmptyConfidenceSet` if nothing survives.
+    "auto" and "search" branch over LPs, and "milp" starts that search from HiGHS's answer to the
+    MILP. Raises `EmptyConfidenceSet` if nothing survives.
 
     >>> from beopt import TabularClass
     >>> round(olive_step(TabularClass((1, 1, 1), 0, 1), [[(0, 0, 0, 0.5, 0)]], zeta=0.1).value, 6)
     0.6
     """
     budget = Budget(time_limit)
-    return _after(functions, _checked(functions, batches), zeta, start, method).optimum(budget)
+    survivors = _after(functions, _checked(functions, batches), zeta, start, method)
+    if isinstance(survivors, ListedSurvivors):
+        return survivors.optimum(budget)
+    return survivors.checked_optimum(budget)
 
 
 def olive_model(functions: FunctionClass, batches: Any, zeta: Any, start: Any = 0) -> Any:
     """The Pyomo MILP of `olive_step`, for a tabular class or a linear one in the ∞-norm."""
-    survivors = _after(functions, _checked(functions, batches), zeta, start)
+    survivors = _after(functions, _checked(functions, batches), zeta, start, normalise=False)
     if isinstance(survivors, ListedSurvivors):
         raise InputError("functions: only a tabular or linear class has a MILP")
     return survivors.model()
@@ -87,10 +111,13 @@ def olive_membership(functions: FunctionClass, batches: Any, zeta: Any, q: Any) 
     """Whether the function `q` survives, with its mean error on each batch."""
     checked = _checked(functions, batches)
     f = checked_function(q, functions.shape)
-    in_class, passes = _after(functions, [], zeta).test(f, checked, non_negative(zeta, "zeta"))
-    violated = tuple(phase for phase, passed in enumerate(passes) if not passed)
-    errors = arrays.floats(mean_errors(f, checked))
-    return Membership(in_class and not violated, in_class, errors, violated)
+    threshold, errors = non_negative(zeta, "zeta"), mean_errors(f, checked)
+    if isinstance(functions, ListedClass):
+        in_class = functions._find(f) is not None
+    else:
+        in_class = belongs(functions, f)
+    violated = tuple(phase for phase, error in enumerate(errors) if abs(error) > threshold)
+    return Membership(in_class and not violated, in_class, arrays.floats(errors), violated)
 
 
 def olive_survivor(
@@ -107,22 +134,23 @@ def olive_survivor(
     given = pattern if policy is None else policy
     actions = None if given is None else checked_policy(given, functions.shape)
 
-    def survivor(phases: list[int]) -> Floats | None:
-        survivors = _after(functions, [checked[phase] for phase in phases], zeta)
+    def survivor(survivors: Survivors) -> Floats | None:
+        if not isinstance(survivors, ListedSurvivors):
+            return survivors.with_actions(actions, policy is not None, Budget())
         if actions is not None:
             return survivors.with_actions(actions, policy is not None, Budget())
         try:
-            step = survivors.optimum(Budget())
+            return survivors.optimum(Budget()).q
         except EmptyConfidenceSet:
             return None
-        if step.q is None:
-            raise SolverError(f"the search for a survivor was left open ({step.stop})")
-        return step.q
 
+    survivors = _after(functions, checked, zeta)
+    if (q := survivor(survivors)) is not None:
+        miss = 0.0 if isinstance(survivors, ListedSurvivors) else survivors.miss(q)
+        return Survival(True, q, (), miss)
     needed = list(range(len(checked)))
-    if (q := survivor(needed)) is not None:
-        return Survival(True, q, ())
     for phase in range(len(checked)):
-        if survivor(rest := [other for other in needed if other != phase]) is None:
+        rest = [other for other in needed if other != phase]
+        if survivor(_after(functions, [checked[other] for other in rest], zeta)) is None:
             needed = rest
     return Survival(False, None, tuple(needed))

@@ -9,9 +9,7 @@ import numpy as np
 from beopt._errors import InputError
 from beopt._optimism.fit import Fit
 from beopt._problem.arrays import Floats, Indices
-from beopt._problem.budget import Budget
 from beopt._problem.continuous import ContinuousClass, LinearClass
-from beopt._solvers.conic import solve_cvxpy
 
 
 def pattern_problem(
@@ -47,20 +45,3 @@ def pattern_problem(
         constraints.append(cp.norm(error) <= fit.radius if fit.radius else error == 0)
     firsts = np.flatnonzero(start)
     return cp.Problem(cp.Maximize(start[firsts] @ value(0, firsts)), constraints)
-
-
-def solve_pattern(
-    functions: ContinuousClass, fits: Sequence[Fit], start: Floats, pattern: Indices, budget: Budget
-) -> tuple[float, Floats | None]:
-    problem = pattern_problem(functions, fits, start, pattern)
-    value = solve_cvxpy(problem, budget)
-    if not np.isfinite(value):
-        return value, None
-    every = np.arange(functions.shape[1] * functions.shape[2])
-    layers = [
-        functions._float_layer(
-            h, every, functions._clipped(h, problem.var_dict[f"theta_{h}"].value)
-        )
-        for h in range(functions.shape[0])
-    ]
-    return value + 1e-8 * max(1, abs(value)), np.stack(layers).reshape(functions.shape)

@@ -5,7 +5,7 @@ its actions. V ≥ f(a) for every a, and V ≤ f(a) + Σ_b lead[b, a]·z_b. When
 the maximum exactly, in both directions.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -13,13 +13,25 @@ import numpy as np
 
 from beopt._optimism.fit import Fit
 from beopt._optimism.intervals import layers_of
+from beopt._optimism.repair import repaired
 from beopt._problem.arrays import Floats
 from beopt._problem.budget import Budget
 from beopt._problem.continuous import ContinuousClass
 from beopt._solvers import conic
 from beopt._solvers.program import INFEASIBLE, Program, Solution
 
+Solver = Callable[[Program, Budget], Solution]
+
 _MOST_CELLS = 20_000_000
+
+
+def solve_sharply(program: Program, budget: Budget) -> Solution:
+    """By the simplex method if there is no cone, since a vertex is exact up to rounding."""
+    if program.cones:
+        return conic.solve(program, budget)
+    from beopt._solvers.highs import LinearSolver
+
+    return LinearSolver(program).solve(program.upper, budget)
 
 
 class TooLarge(Exception):
@@ -74,17 +86,18 @@ class Relaxation:
         if width * (2 * self.root.size + sum(len(layer.offset) for layer in layers)) > _MOST_CELLS:
             raise TooLarge
         self.action_values = np.zeros((count, actions, width))
-        lower, upper = np.zeros(width), np.ones(width)
+        lower, upper, sizes = np.zeros(width), np.ones(width), np.ones(width)
         for h, layer in enumerate(layers):
             theta, own = self._theta(h), slice(*self._state_ends[h : h + 2])
             self.action_values[own, :, theta] = layer.features
-            lower[theta], upper[theta] = map(float, self.functions._box(h))
+            lower[theta], upper[theta] = layer.theta_low, layer.theta_high
+            sizes[theta] = layer.theta_sizes
             lower[self.values[own]], upper[self.values[own]] = layer.value_low, layer.value_high
         objective = np.zeros(width)
         objective[self.values[self.steps == 0]] = self._start[layers[0].states]
         fit_rows, cones = self._fit_rows(width)
         matrix, least, most = map(np.concatenate, zip(*self._maximum_rows(width), *fit_rows))
-        self.program = Program(objective, lower, upper, matrix, least, most, cones)
+        self.program = Program(objective, lower, upper, matrix, least, most, cones, sizes)
         self._linear = None
 
     def _theta(self, h: int) -> slice:
@@ -121,13 +134,12 @@ class Relaxation:
             matrix = np.zeros((len(layer.offset), width))
             matrix[:, self._theta(h)] = layer.on_theta
             matrix[:, self.values[self.steps == h + 1]] = -layer.on_values
-            sizes = np.array([len(fit.offset) for fit in layer.fits], dtype=np.int64)
-            radii = np.array([fit.radius for fit in layer.fits])
+            sizes, radii = np.diff(layer.ends), layer.radii
             flat = (sizes == 1) | (radii == 0)
             chosen, radius = np.repeat(flat, sizes), np.repeat(radii[flat], sizes[flat])
-            rows.append(
-                (matrix[chosen], layer.offset[chosen] - radius, layer.offset[chosen] + radius)
-            )
+            weights, offset = layer.weights[chosen], layer.offset[chosen]
+            sides = (offset - radius) / weights, (offset + radius) / weights
+            rows.append((matrix[chosen] / weights[:, None], *sides))
             for i in np.flatnonzero(~flat):
                 own = slice(sizes[:i].sum(), sizes[: i + 1].sum())
                 cones.append(_ball(matrix[own], -layer.offset[own], radii[i]))
@@ -151,9 +163,11 @@ class Relaxation:
                 return solution
         return self.solve_restricted(self.program, node, budget)
 
-    def solve_restricted(self, whole: Program, node: np.ndarray, budget: Budget) -> Solution:
+    def solve_restricted(
+        self, whole: Program, node: np.ndarray, budget: Budget, solver: Solver | None = None
+    ) -> Solution:
         program, rows, columns = self.restricted(whole, node)
-        solution = conic.solve(program, budget)
+        solution = (solver or conic.solve)(program, budget)
         if solution.x is None or solution.row_duals is None:
             return solution
         x, duals = np.zeros(len(columns)), np.zeros(len(rows))
@@ -184,6 +198,7 @@ class Relaxation:
             whole.row_lower[rows],
             row_upper[rows],
             [(matrix[:, columns], offset) for matrix, offset in whole.cones],
+            whole.variable_sizes[columns],
         )
         return program, rows, columns
 
@@ -197,7 +212,7 @@ class Relaxation:
             program,
             row_lower=program.row_lower - row_ease,
             row_upper=program.row_upper + row_ease,
-            cones=[(m, offset + ease * np.eye(len(offset))[0]) for m, offset in program.cones],
+            cones=[(m, np.append(max(b[0] + ease, b[0] / 2), b[1:])) for m, b in program.cones],
         )
 
     def function(self, x: Floats) -> Floats:
@@ -208,6 +223,11 @@ class Relaxation:
             for h, layer in enumerate(self.layers)
         )
         return np.stack(list(layers)).reshape(functions.shape)
+
+    def repaired(self, x: Floats) -> Floats:
+        """`function(x)`, moved a little so that rounding leaves it inside the fits."""
+        thetas = [x[self._theta(h)] for h in range(len(self.layers))]
+        return repaired(self.functions, self.layers, thetas)
 
     def leaf(self, node: np.ndarray, scores: Floats) -> np.ndarray:
         """The leaf below `node` that takes the action with the best score in each state."""

@@ -7,17 +7,18 @@ from typing import Any
 from beopt._problem.arrays import Floats, Indices
 from beopt._problem.budget import Stop
 from beopt._problem.display import Displayable
-
-GAP = 1e-6
+from beopt._problem.tolerances import GAP as GAP
 
 
 @dataclass(frozen=True, eq=False)
 class StepResult(Displayable):
     """The most optimistic member of a set, and a proven bound on all members.
 
-    `q` attains `value`, and `upper` is within 1e-6 of it unless `stop` says why not. If the search
-    stopped before it found any member, `q` and `policy` are None and `value` is −inf. For a listed
-    class `member` is the index of the function, or of each layer, and `exact_value` is rational.
+    `q` attains `value`, and `upper` is within `tolerance` of it unless `stop` says why not. If the
+    search stopped before it found any member, `q` and `policy` are None and `value` is −inf. For a
+    listed class `member` is the index of the function, or of each layer, and `exact_value` is
+    rational. `miss` is 0 if `q` meets every constraint in rationals. Otherwise it is the most by
+    which the root of an excess loss is above √β, or the size of a mean error is above ζ.
     """
 
     value: float
@@ -29,6 +30,8 @@ class StepResult(Displayable):
     member: Any = None
     exact_value: Fraction | None = None
     nodes: int = 0
+    tolerance: float = 0.0
+    miss: float = 0.0
 
     @property
     def gap(self) -> float:
@@ -57,11 +60,13 @@ class Survival(Displayable):
     """A function with given greedy actions that survives, or else the phases that rule all out.
 
     No phase can be left out of `phases`. It is empty if the class has no such function at all.
+    `miss` is that of a step: it is 0 unless `q`, being floats, is just outside the set.
     """
 
     survives: bool
     q: Floats | None = field(repr=False)
     phases: tuple[int, ...]
+    miss: float = 0.0
 
     def __bool__(self) -> bool:
         return self.survives

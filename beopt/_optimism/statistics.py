@@ -2,14 +2,16 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
+from fractions import Fraction
 
 import numpy as np
 
 from beopt._optimism.fit import Fit
-from beopt._problem.arrays import Floats, Indices
-from beopt._problem.continuous import ContinuousClass, LinearClass
-
-RANK_TOLERANCE = 1e-10
+from beopt._optimism.span import span_of
+from beopt._optimism.units import Units
+from beopt._problem import arrays
+from beopt._problem.arrays import Exact, Floats, Indices
+from beopt._problem.numbers import ZERO
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,28 +27,40 @@ class Empirical:
 
 
 class Tally:
-    """Counts and summed rewards, by pair and successor."""
+    """One step's counts and summed rewards, exactly. Floats are made from them in `units`."""
 
-    def __init__(self, last: bool) -> None:
-        self._last = last  # nothing follows the last step, so its successors are not told apart
-        self._counts: dict[tuple[int, int], float] = defaultdict(float)
-        self._rewards: dict[tuple[int, int], float] = defaultdict(float)
-        self._support = -1
+    def __init__(self, units: Units, h: int) -> None:
+        self._units, self._step = units, h
+        # Nothing follows the last step, so its successors are not told apart.
+        self._last = h + 1 == units.functions.shape[0]
+        self._counts: dict[tuple[int, int], int] = defaultdict(int)
+        self._totals: dict[int, tuple[int, Fraction]] = {}  # by pair: the count and the rewards
+        self._means: dict[int, float] = {}
+        self._support = self._pair_count = -1
 
-    def add(self, pair: int, reward: float, successor: int, count: int) -> None:
-        key = pair, 0 if self._last else successor
-        self._counts[key] += count
-        self._rewards[key] += count * reward
+    def add(self, pair: int, reward: Fraction, successor: int, count: int) -> None:
+        self._counts[pair, 0 if self._last else successor] += count
+        seen, total = self._totals.get(pair, (0, ZERO))
+        if reward:
+            total += reward if count == 1 else reward * count
+        self._totals[pair] = seen + count, total
+        self._means[pair] = self._units.reward(self._step, total, seen + count)
 
-    def empirical(self) -> Empirical:
+    def _index(self) -> None:
         if self._support != len(self._counts):
             keys = np.array(list(self._counts), dtype=np.int64).reshape(-1, 2)
             self._pairs, self._row = _numbered(keys[:, 0])
             self._successors, self._column = _numbered(keys[:, 1])
-            self._support = len(keys)
+            self._by_pair = np.argsort(list(self._means))
+            if self._pair_count != len(self._pairs):
+                self._span = span_of(self._units.functions, self._step, self._pairs)
+            self._support, self._pair_count = len(keys), len(self._pairs)
+
+    def empirical(self) -> Empirical:
+        self._index()
         seen, size = np.fromiter(self._counts.values(), float), len(self._pairs)
         counts = np.bincount(self._row, seen, size).astype(float)
-        rewards = np.bincount(self._row, np.fromiter(self._rewards.values(), float), size) / counts
+        rewards = np.fromiter(self._means.values(), float)[self._by_pair]
         moves = np.zeros((size, len(self._successors)))
         moves[self._row, self._column] = seen / counts[self._row]
         kept = slice(0 if self._last else None)
@@ -54,30 +68,34 @@ class Tally:
             self._pairs, counts, rewards, self._successors[kept], moves[:, kept], self._support
         )
 
+    def fit(self, data: Empirical, radius: float) -> Fit | None:
+        """The constraint that the excess loss is at most radius². `data` is `empirical()`."""
+        if not len(data.pairs):
+            return None
+        weights = np.sqrt(data.counts)
+        least = float(weights.min())
+        rows = self._span.rows(weights / least)
+        if not len(rows):
+            return None
+        on_successors, offset = rows @ data.transitions, rows @ data.rewards
+        return Fit(
+            self._step, data.pairs, rows, data.successors, on_successors, offset, radius / least
+        )
+
+    def excess(self, q: Exact) -> Fraction:
+        """The excess loss of a function, exactly, in the user's units."""
+        self._index()
+        layer = q[self._step].ravel()
+        sums = {pair: seen * layer[pair] - total for pair, (seen, total) in self._totals.items()}
+        if not self._last:
+            values = {s: q[self._step + 1, s].max() for s in self._successors.tolist()}
+            for (pair, successor), count in self._counts.items():
+                sums[pair] -= count * values[successor]
+        pairs = self._pairs.tolist()
+        counts = arrays.objects(self._totals[pair][0] for pair in pairs)
+        return self._span.excess(counts, arrays.objects(sums[pair] for pair in pairs) / counts)
+
 
 def _numbered(labels: Indices) -> tuple[Indices, Indices]:
     distinct = np.flatnonzero(np.bincount(labels))
     return distinct, np.searchsorted(distinct, labels)
-
-
-def confidence_fit(functions: ContinuousClass, h: int, data: Empirical, beta: float) -> Fit | None:
-    """‖Proj(Xθ − r − V(s′))‖² ≤ β, with Proj the projector onto the columns of the design X."""
-    if not len(data.pairs):
-        return None
-    scale = float(np.sqrt(data.counts.max()))
-    weights = np.sqrt(data.counts) / scale
-    if isinstance(functions, LinearClass):
-        # The design is singular in ordinary runs, so it is never inverted.
-        design = functions._design_on(h, data.pairs)
-        design = design / np.maximum(np.abs(functions._features(h)).max(axis=0), 1e-300)
-        left, singular, _ = np.linalg.svd(design, full_matrices=False)
-        span = left[:, singular > RANK_TOLERANCE * singular[0]]
-        if not span.size:
-            return None
-        rows = np.linalg.qr(weights[:, None] * span)[0].T * weights
-    else:
-        rows = np.diag(weights)
-    on_successors, offset = rows @ data.transitions, rows @ data.rewards
-    return Fit(
-        h, data.pairs, rows, data.successors, on_successors, offset, beta**0.5 / scale, scale
-    )

@@ -241,7 +241,9 @@ class LinearClass(ContinuousClass):
         stored = []
         for phi in map(self._design, range(1 if self._shared else self.shape[0])):
             if self.norm == 2:
-                lengths = arrays.objects(map(sqrt_above, (phi * phi).sum(axis=1)))
+                # Roots of pure numbers, so that their rounding does not depend on the units.
+                size = np.abs(phi).max() or 1
+                lengths = size * arrays.objects(map(sqrt_above, (phi * phi).sum(axis=1) / size**2))
             else:
                 lengths = np.abs(phi).sum(axis=1)
             stored.append((arrays.floats(phi), lengths))

@@ -1,12 +1,14 @@
 """Bellman residuals of whole classes, and the ranges that bounds are stated in."""
 
 import math
+from fractions import Fraction
 
 import numpy as np
 
-from beopt._problem import table
+from beopt._problem import arrays, table
 from beopt._problem.arrays import Exact, Floats, Indices
 from beopt._problem.budget import Budget, paced
+from beopt._problem.dynamics import Dynamics
 from beopt._problem.listed import ListedClass
 from beopt._problem.mdp import MDP
 from beopt._problem.numbers import float_above
@@ -98,10 +100,19 @@ def residual_sizes(mdp: MDP, functions: FunctionClass, h: int) -> Floats:
     return np.array([float_above(size) for size in paced(exact)])
 
 
-def target_range(mdp: MDP, functions: FunctionClass) -> float:
+def target_range(mdp: MDP, functions: FunctionClass) -> Fraction:
     """ρ: the greatest length, over steps, of the range of the targets r + V(s′) that can occur."""
     lengths = []
-    for h, step in enumerate(mdp._steps):
-        least, most = (step.float_reward + v[step.successor] for v in functions._value_range(h + 1))
-        lengths.append(most.max() - least.min())
-    return float(max(lengths))
+    for h, step in paced(enumerate(mdp._steps)):
+        least, most = functions._exact_value_range(h + 1)
+        lengths.append(_extreme_target(step, most, 1) - _extreme_target(step, least, -1))
+    return max(lengths)
+
+
+def _extreme_target(step: Dynamics, values: Exact, sign: int) -> Fraction:
+    """The greatest r + V(s′), or for the sign −1 the least. Floats pick the candidates."""
+    rewards, following = step.float_reward, arrays.floats(values)[step.successor]
+    rough = sign * (rewards + following)
+    near = rough >= rough.max() - 1e-15 * (np.abs(rewards) + np.abs(following)).max() - 1e-300
+    candidates = set(zip(step.reward[near], step.successor[near].tolist()))
+    return sign * max(sign * (reward + values[s]) for reward, s in candidates)

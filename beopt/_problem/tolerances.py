@@ -6,8 +6,17 @@ A bound on the rounding of one particular computation is no tolerance, and stays
 
 # The optimistic steps of GOLF and OLIVE on continuous classes
 
-# A step is closed when its bound is within this many units of its value.
+# A step is closed when its bound is within this many units of its value. _optimism/units.py
+# chooses the unit.
 GAP = 1e-6
+# Or within this share of the value's distance from the data, if that is more. Floats cannot hold
+# GAP for a value that lies far out in a very wide box.
+RELATIVE_GAP = 1e-9
+# A function in floats may miss a row of a constraint by this share of that row's own terms.
+FEASIBILITY = 1e-13
+# A direction of the visited features is unseen if it is this small beside the largest, once each
+# pair and each feature has size 1. It is what rounding leaves of a dependence among floats.
+FEATURE_NOISE = 1e-13
 
 # The Bellman rank and the assumptions, when no `tolerance` is given. _theory/noise.py applies them.
 

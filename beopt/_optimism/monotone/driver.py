@@ -9,6 +9,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from beopt._optimism.incumbent import PRUNING_GAP
 from beopt._optimism.monotone import state
 from beopt._optimism.monotone.kernel import search
 from beopt._optimism.monotone.layout import Layout
@@ -25,10 +26,14 @@ _LEAF_BYTES = 2**22
 class MonotoneSearch:
     """One for a whole run: data may be added between solves, but not taken away."""
 
-    def __init__(self, functions: TabularClass, beta: float, start: Floats) -> None:
-        self._shape, self._start, self._beta = functions.shape, start, beta
+    def __init__(self, functions: TabularClass, radius: float, start: Floats) -> None:
+        """`radius` is √β."""
+        self._shape, self._start = functions.shape, start
         self._low, self._high = (np.array(x, dtype=float) for x in (functions.low, functions.high))
-        self._rounding = 1e-12 * float(np.abs(self._high).max())
+        # A slightly smaller radius keeps the function inside the set when it is rounded. It lowers
+        # each step's values by no more than the difference.
+        margin = min(radius, PRUNING_GAP / 8 / len(self._high))
+        self._beta, self._forgone = (radius - margin) ** 2, margin * len(self._high)
         self._support = -1
         self._earlier: tuple[state.Graph, state.Work] | None = None
         self._stride = 4
@@ -56,9 +61,13 @@ class MonotoneSearch:
             self._support, earlier = support, None
         layout = self._layout
         if not self._beta or not layout.inside[0].any():
-            self.upper = float(self._start @ self.function()[0].max(axis=1))
+            values = self.function().max(axis=2)
+            rounding = self._rounding(np.abs(values).max()) if layout.inside[0].any() else 0
+            self.upper = float(self._start @ values[0]) + self._forgone + rounding
         elif len(layout.places[0]) <= _MOST_NODES:
             graph = layout.graph(steps, self._beta, earlier and earlier[0])
+            size = max(np.abs(self._high).max(), np.abs(graph.base).max())
+            graph = graph._replace(gap=max(graph.gap, self._rounding(size)))
             if earlier:
                 work = earlier[1]
             else:
@@ -67,10 +76,15 @@ class MonotoneSearch:
             state.restart(work)
             if hint is not None:
                 work.policy[:] = hint[layout.places].argmax(axis=1)
-            self._search(graph, work, budget)
+            self._search(graph, work, budget, self._forgone + self._rounding(size))
             self._earlier = (graph, work) if hint is not None else None
 
-    def _search(self, graph: state.Graph, work: state.Work, budget: Budget) -> None:
+    def _rounding(self, size: float) -> float:
+        """The error of a backward induction whose terms have this size."""
+        horizon, states, _ = self._shape
+        return float(size) * max(1e-13, 2.3e-16 * horizon * (min(states, self._support) + 8))
+
+    def _search(self, graph: state.Graph, work: state.Work, budget: Budget, slack: float) -> None:
         done = False
         try:
             while not done:
@@ -84,6 +98,6 @@ class MonotoneSearch:
                         self._stride *= 4
         finally:
             value, settled, root = work.bounds.tolist()
-            self.upper = max(value, settled if done else root) + self._rounding
+            self.upper = max(value, settled if done else root) + slack
             self.nodes = int(work.status[state.NODES])
             self._bonus[*self._layout.places, work.best_policy] = work.best_bonus

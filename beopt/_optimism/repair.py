@@ -1,0 +1,75 @@
+"""Moves a solver's point, which is feasible only to the solver's accuracy, inside the set."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from beopt._optimism.intervals import Layer, balanced_inverse
+from beopt._problem.arrays import Floats
+from beopt._problem.continuous import ContinuousClass
+
+_ROUNDS = 6
+# How far inside to aim, in units and relative to a row's terms. A user's float can be read as a
+# fraction that is 1e-13 away, and it should still be a member.
+_MARGIN, _RELATIVE_MARGIN = 1e-9, 3e-13
+
+
+def repaired(
+    functions: ContinuousClass, layers: Sequence[Layer], thetas: Sequence[Floats]
+) -> Floats:
+    """A member of the class near the parameters. Last step first, since its values are targets."""
+    q, values = np.zeros(functions.shape), np.zeros(0)
+    for h, layer in reversed(list(enumerate(layers))):
+        theta = functions._clipped(h, thetas[h])
+        if layer.fits:
+            theta = _moved_inside(functions, h, layer, theta, values)
+        q[h].flat = functions._float_layer(h, layer.pairs, theta)
+        values = q[h, layer.states].max(axis=1)
+    return q
+
+
+def _moved_inside(
+    functions: ContinuousClass, h: int, layer: Layer, theta: Floats, values: Floats
+) -> Floats:
+    """The least change that brings every tight row to its aim. What the class stops stays put."""
+    targets = layer.on_values @ values + layer.offset
+    terms = np.abs(layer.on_theta) @ np.abs(theta) + np.abs(layer.on_values) @ np.abs(values)
+    margins = _MARGIN * layer.weights + _RELATIVE_MARGIN * terms
+    free, tight = np.ones(len(theta), dtype=bool), np.zeros(len(targets), dtype=bool)
+    aims, held = np.zeros(len(targets)), np.zeros((0, len(theta)))
+    for _ in range(_ROUNDS):
+        errors = layer.on_theta @ theta - targets
+        fresh = layer.by_row(layer.norms(np.abs(errors) + margins / 2) > layer.radii) & ~tight
+        if fresh.any():
+            aims[fresh], tight = _aims(layer, errors, margins)[fresh], tight | fresh
+        if not (np.abs(aims - errors) > 1e-15 * terms)[tight].any():
+            break
+        rows = np.vstack([layer.on_theta[tight], held])[:, free]
+        moved = theta.copy()
+        moved[free] += balanced_inverse(rows)[:, : tight.sum()] @ (aims - errors)[tight]
+        theta = functions._clipped(h, moved)
+        if not functions._ball(h):
+            free &= theta == moved
+        elif (theta != moved).any():
+            held = theta[None]  # from now on, move along the sphere
+    return theta
+
+
+def _aims(layer: Layer, errors: Floats, margins: Floats) -> Floats:
+    """The nearest errors within each fit's radius, less the margins.
+
+    The nearest in values is e/(1 + λw²) for some λ: a heavy row shrinks at the least cost.
+    """
+    aims = np.clip(errors, -layer.by_row(layer.radii), layer.by_row(layer.radii))
+    for fit, start, end in zip(layer.fits, layer.ends, layer.ends[1:]):
+        own, squares, multiplier = errors[start:end], fit.weights**2, 0.0
+        if end - start == 1 or not fit.radius:
+            continue
+        for _ in range(30):  # Newton's method on 1/‖aim‖, which is nearly linear in λ
+            aim = own / (1 + multiplier * squares)
+            if (ratio := np.linalg.norm(aim) / fit.radius) <= 1 + 1e-14:
+                break
+            slope = aim**2 @ (squares / (1 + multiplier * squares)) / (aim @ aim)
+            multiplier += (ratio - 1) / slope
+        aims[start:end] = aim
+    return np.sign(aims) * np.maximum(np.abs(aims) - margins, 0)

@@ -1,0 +1,105 @@
+"""The span of a step's features on the visited pairs, and the projection onto it.
+
+GOLF's excess loss is the squared length of the Bellman errors' projection onto that span, where a
+pair weighs as much as its count.
+"""
+
+from fractions import Fraction
+from functools import cached_property
+
+import numpy as np
+
+from beopt._problem import arrays
+from beopt._problem.arrays import Exact, Floats, Indices
+from beopt._problem.continuous import ContinuousClass, LinearClass
+from beopt._problem.tolerances import FEATURE_NOISE
+
+_WELL_CONDITIONED = 1e3
+
+
+class Span:
+    """All of the functions on the pairs, as for a tabular class."""
+
+    def rows(self, weights: Floats) -> Floats:
+        """R with ‖R·e‖² the excess loss of the errors e. The weights are roots of counts."""
+        return np.diag(weights)
+
+    def excess(self, counts: Exact, errors: Exact) -> Fraction:
+        return Fraction((counts * errors).dot(errors))
+
+
+def span_of(functions: ContinuousClass, h: int, pairs: Indices) -> Span:
+    if isinstance(functions, LinearClass) and len(pairs):
+        span = _ProperSpan(functions, h, pairs)
+        if span.rank < len(pairs):
+            return span
+    return Span()
+
+
+class _ProperSpan(Span):
+    def __init__(self, functions: LinearClass, h: int, pairs: Indices) -> None:
+        self._design = functions._design(h)[pairs]
+        features = functions._features(h)
+        by_column = features[pairs] / np.maximum(np.abs(features).max(axis=0), 1e-300)
+        lengths = np.abs(by_column).max(axis=1, keepdims=True)
+        self._balanced = by_column / np.maximum(lengths, 1e-300)
+        singular = np.linalg.svd(self._balanced, compute_uv=False)
+        self.rank = int((singular > FEATURE_NOISE * singular[0]).sum())
+        left, singular, _ = np.linalg.svd(by_column, full_matrices=False)
+        self._orthonormal = left[:, : self.rank]
+        self._easy = singular[0] <= _WELL_CONDITIONED * singular[self.rank - 1]
+        self._basis: list[int] = []
+
+    @cached_property
+    def _columns(self) -> Exact:
+        """Independent features that span the rest."""
+        from scipy.linalg import qr
+
+        return self._design[:, qr(self._balanced, mode="r", pivoting=True)[1][: self.rank]]
+
+    def rows(self, weights: Floats) -> Floats:
+        if not self.rank:
+            return np.zeros((0, len(weights)))
+        if self._easy and weights.max() <= _WELL_CONDITIONED * weights.min():
+            return np.linalg.qr(weights[:, None] * self._orthonormal)[0].T * weights
+        weighted = self._in_heaviest_basis(weights)
+        # The lightest come first, so that a heavy pair's rounding stays out of their rows.
+        weighted = weighted[:, np.argsort(weights[self._basis], kind="stable")]
+        rows = weighted.T * weights
+        factor = np.linalg.cholesky(weighted.T @ weighted)
+        for i in range(self.rank):
+            rows[i] = (rows[i] - factor[i, :i] @ rows[:i]) / factor[i, i]
+        return rows
+
+    def _in_heaviest_basis(self, weights: Floats) -> Floats:
+        """Each weighted pair as a combination of `rank` of them, with no coefficient above 2.
+
+        The coefficients are found in rationals, so this is accurate for any counts and features.
+        """
+        from beopt._problem import linalg
+
+        if not self._basis:
+            order = np.argsort(-weights, kind="stable")
+            self._rebase(order[linalg.independent_rows(self._columns[order])].tolist())
+        while True:
+            weighted = weights[:, None] * self._coordinates / weights[self._basis]
+            pair, place = divmod(int(np.abs(weighted).argmax()), self.rank)
+            if abs(weighted[pair, place]) <= 2:
+                return weighted
+            self._rebase([*self._basis[:place], pair, *self._basis[place + 1 :]])
+
+    def _rebase(self, basis: list[int]) -> None:
+        from beopt._problem import linalg
+
+        inverse = linalg.pseudo_inverse(self._columns[basis])
+        self._basis = basis
+        self._coordinates = arrays.floats(linalg.product(self._columns, inverse))
+
+    def excess(self, counts: Exact, errors: Exact) -> Fraction:
+        from beopt._problem import linalg
+
+        if not self.rank:
+            return Fraction(0)
+        weighted = self._columns.T * counts
+        pull = weighted.dot(errors)
+        return pull.dot(linalg.pseudo_inverse(linalg.product(weighted, self._columns)).dot(pull))

@@ -1,0 +1,181 @@
+"""The units in which a step over a continuous class is solved.
+
+Subtract a shift c_h from f_h, and so c_h − c_{h+1} from the rewards of step h, and divide by one
+unit. That changes nothing mathematically. The shifts and the unit are rationals that move with the
+problem, so two problems that differ only in their units give the solvers the very same floats.
+"""
+
+import math
+import statistics
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from fractions import Fraction
+from functools import cached_property
+
+import numpy as np
+
+from beopt._optimism.result import StepResult
+from beopt._problem import arrays
+from beopt._problem.arrays import Exact, Floats
+from beopt._problem.continuous import ContinuousClass, LinearClass, TabularClass
+from beopt._problem.dynamics import Law
+from beopt._problem.mdp import expectation
+from beopt._problem.numbers import ONE, ZERO, float_above, sqrt_above
+
+Rewards = Sequence[Collection[Fraction]]  # those of each step, or just their least and greatest
+
+_FLOAT_RANGE = 10**90  # of sizes in units, so that their squares and sums cannot overflow
+
+
+class Units:
+    """f_h = shifts[h] + unit·g_h, where f is in the user's class and g in `functions`."""
+
+    def __init__(
+        self,
+        given: ContinuousClass,
+        functions: ContinuousClass,
+        unit: Fraction,
+        shifts: Sequence[Fraction],
+    ) -> None:
+        self.given, self.functions, self.unit, self._shifts = given, functions, unit, shifts
+        self._offsets = [(after - here) / unit for here, after in zip(shifts, shifts[1:])]
+        self._float_shifts = arrays.floats(shifts[:-1])[:, None, None]
+
+    @classmethod
+    def of_the_user(cls, functions: ContinuousClass) -> "Units":
+        return cls(functions, functions, ONE, [ZERO] * (functions.shape[0] + 1))
+
+    @classmethod
+    def suited_to(cls, given: ContinuousClass, rewards: Rewards, square: Fraction) -> "Units":
+        """`square` is the square of the error that a constraint allows: β, or ζ²."""
+        horizon, ordered = given.shape[0], [sorted(set(own)) for own in rewards]
+        functions: ContinuousClass
+        if isinstance(given, LinearClass):
+            features, radii = _with_largest_feature_one(given)
+            shifts, boxes = [ZERO] * (horizon + 1), [(-radius, radius) for radius in radii]
+            unit = _unit(boxes, shifts, ordered, square)
+            radius = [max(radius / unit, Fraction(1, 10**300)) for radius in radii]
+            functions = LinearClass(features, radius, given.norm, horizon)
+        else:
+            boxes = [given._box(h) for h in range(horizon)]
+            shifts = _shifts(boxes, ordered)
+            unit = _unit(boxes, shifts, ordered, square)
+            ends = [[(end - shift) / unit for end in box] for box, shift in zip(boxes, shifts)]
+            functions = TabularClass(given.shape, *zip(*ends))
+        return cls(given, functions, unit, shifts)
+
+    def reward(self, h: int, total: Fraction, count: int = 1) -> float:
+        """The mean of `count` rewards of step h. It is rounded once, at the end."""
+        offset, unit = self._offsets[h], self.unit
+        above, below = (
+            total.numerator * unit.denominator,
+            total.denominator * unit.numerator * count,
+        )
+        return (above * offset.denominator + offset.numerator * below) / (
+            below * offset.denominator
+        )
+
+    def radius(self, square: Fraction) -> float:
+        return float(min(sqrt_above(square / self.unit**2), 10**150))
+
+    def function(self, q: Exact) -> Floats:
+        """The user's function in these units."""
+        moved = (q - arrays.objects(self._shifts[:-1])[:, None, None]) / self.unit
+        return arrays.floats(moved.clip(-(10**150), 10**150))
+
+    def restored(self, g: Floats) -> Floats:
+        """A member of `functions`, in the user's units."""
+        f = self._float_shifts + float(self.unit) * g
+        if self._ends is None:
+            return f
+        # Rounding must not take an entry off an end of the box, or off 0.
+        low, high, own_low, own_high = self._ends
+        f[np.abs(f) < 1e-15 * np.abs(self._float_shifts)] = 0
+        return np.where(g >= own_high, high, np.where(g <= own_low, low, f.clip(low, high)))
+
+    def result(self, step: StepResult, start: Law) -> StepResult:
+        """A step that was solved in these units, in the user's."""
+        q, value, rounding = None, -math.inf, 0.0
+        if step.q is not None:
+            q = self.restored(step.q)
+            firsts = {s: Fraction(q[0, s].max()) for s in start}
+            value = float(expectation(start, firsts))
+            rounding = 8 * math.ulp(max(abs(value), abs(self._float_shifts.item(0))))
+        upper = min(self._shifts[0] + self.unit * Fraction(step.upper), self._ceiling)
+        tolerance = float(self.unit) * step.tolerance + rounding
+        return replace(
+            step, q=q, value=value, upper=max(value, float_above(upper)), tolerance=tolerance
+        )
+
+    @cached_property
+    def _ceiling(self) -> Fraction:
+        return self._shifts[0] + self.unit * self.functions._exact_range(0)[1].max()
+
+    @cached_property
+    def _ends(self) -> Floats | None:
+        """The box of the values by step, in the user's units and then in these."""
+        given, own = self.given, self.functions
+        if isinstance(given, TabularClass) and isinstance(own, TabularClass):
+            return arrays.floats([given.low, given.high, own.low, own.high])[..., None, None]
+        return None
+
+
+def _with_largest_feature_one(functions: LinearClass) -> tuple[Exact, list[Fraction]]:
+    """Features and radii of the same class, with each step's common factor in its radius."""
+    horizon = functions.shape[0]
+    distinct = functions.features[: 1 if functions._shared else horizon]
+    factors = [np.abs(phi).max() for phi in distinct]
+    features = np.stack([phi / (factor or 1) for phi, factor in zip(distinct, factors)])
+    radii = [r * factors[h % len(factors)] for h, r in enumerate(functions.radius)]
+    return features[0] if functions._shared else features, radii
+
+
+def _shifts(
+    boxes: list[tuple[Fraction, Fraction]], rewards: list[list[Fraction]]
+) -> list[Fraction]:
+    """Where each step's values are likely to lie: at the sum of the median rewards to come.
+
+    A step without data is free, so it rises to the top of its box, or as far as the step before it
+    can follow.
+    """
+    medians = [statistics.median_low(own) if own else None for own in rewards]
+    shifts = [ZERO] * (len(boxes) + 1)
+    for h, (low, high) in reversed(list(enumerate(boxes))):
+        median = medians[h]
+        shifts[h] = high if median is None else min(max(median + shifts[h + 1], low), high)
+    last_free = max((h for h, own in enumerate(rewards) if not own), default=0)
+    for h, (median, (low, high)) in enumerate(zip(medians, boxes[1 : last_free + 1])):
+        if median is not None:
+            shifts[h + 1] = min(max(shifts[h] - median, low), high)
+    return shifts
+
+
+def _unit(
+    boxes: list[tuple[Fraction, Fraction]],
+    shifts: list[Fraction],
+    rewards: list[list[Fraction]],
+    square: Fraction,
+) -> Fraction:
+    """A quarter of the size of one step: that of its data, or its share of the class if less."""
+    width = max(high - low for low, high in boxes)
+    seen = [(own, after - here) for own, here, after in zip(rewards, shifts, shifts[1:]) if own]
+    farthest = max((abs(own[end] + move) for own, move in seen for end in (0, -1)), default=ZERO)
+    room = [abs(end - shift) for box, shift in zip(boxes, shifts) for end in box if end != shift]
+    size = _data_size([own for own, _ in seen], farthest, square) or min(room, default=ONE)
+    size = min(size, width / len(boxes) or size)
+    # Sums of numbers far above the unit would be rounded by more than the gap.
+    return max(size / 4, farthest / 10**6, width / _FLOAT_RANGE)
+
+
+def _data_size(rewards: list[list[Fraction]], farthest: Fraction, square: Fraction) -> Fraction:
+    """The spread of the rewards, with outliers discounted, or the allowed error if that is more."""
+    spread = max((own[-1] - own[0] for own in rewards), default=ZERO)
+    medians = map(statistics.median_low, rewards)
+    deviations = [abs(r - median) for own, median in zip(rewards, medians) for r in own]
+    if spread:
+        spread = min(spread, 10 * statistics.median_low(filter(None, deviations)))
+    size = max(spread, farthest / 1000)
+    if square <= size**2:
+        return size
+    # The root is taken of a pure number, so that its rounding does not depend on the units.
+    return size * sqrt_above(square / size**2) if size else sqrt_above(square)
