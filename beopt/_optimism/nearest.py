@@ -7,13 +7,17 @@ from typing import Any
 import numpy as np
 
 from beopt._problem import arrays
-from beopt._problem.arrays import Exact
+from beopt._problem.arrays import Exact, Floats
 from beopt._problem.budget import Budget
 from beopt._problem.continuous import ContinuousClass, LinearClass, TabularClass
 from beopt._problem.numbers import ZERO, sqrt_above
+from beopt._problem.precision import spacing
+from beopt._problem.tolerances import NOISE, ROUNDINGS
+from beopt._problem.unit_regions import unit_region
 from beopt._solvers.program import Program
 
-TOLERANCE = Fraction(1, 10**9)
+_RESOLUTION = 10**12  # the solver cannot improve a fit that is this many times finer than the layer
+_LARGEST = 10**100  # of an entry that goes to the solver
 
 
 @singledispatch
@@ -41,36 +45,38 @@ def _(
     from beopt._problem import linalg
     from beopt._solvers import conic
 
-    design, radius = functions._design(h), functions.radius[h]
-    theta = linalg.pseudo_inverse(design).dot(layer)
-    inside = theta.dot(theta) <= radius**2 if functions.norm == 2 else np.abs(theta).max() <= radius
-    errors = layer - functions._layer(
-        h, tuple(theta) if inside else functions._rounded(h, arrays.floats(theta))
-    )
+    design, size = functions._design(h), np.abs(layer).max()
+    inverse = linalg.pseudo_inverse(design)
+    # A best fit is at most twice the layer's size, so a radius beyond this one changes nothing.
+    radius = min(functions.radius[h], 2 * size * np.abs(inverse).sum())
+    if not radius:
+        return size, size, int(np.abs(layer).argmax())
+    region, design = unit_region(functions, h), design * radius
+    u = inverse.dot(layer) / radius
+    if (u.dot(u) if region.ball else np.abs(u).max()) > 1:
+        u = region.rounded(arrays.floats(u / max(1, np.abs(u).max())))
+    errors = layer - design.dot(u)
     lower, duals = ZERO, [errors]
-    if np.abs(errors).max() > TOLERANCE / 1000:
-        size = float(np.abs(layer).max())
-        solution = conic.solve(_chebyshev(functions, h, arrays.floats(layer) / size, size), budget)
+    if np.abs(errors).max() * _RESOLUTION > size and np.abs(design).max() < _LARGEST * size:
+        program = _chebyshev(arrays.floats(design / size), arrays.floats(layer / size), region.ball)
+        solution = conic.solve(program, budget)
         if solution.x is not None and solution.row_duals is not None:
-            fitted = layer - functions._layer(
-                h, functions._rounded(h, solution.x[:-1] * float(radius))
-            )
+            fitted = layer - design.dot(region.rounded(solution.x[:-1]))
             errors = min(errors, fitted, key=lambda e: np.abs(e).max())
             duals.append(
                 arrays.objects(map(Fraction, -solution.row_duals.reshape(2, -1).sum(axis=0)))
             )
     for y in duals:  # y·(layer − φθ) ≤ ‖y‖₁·distance, for the nearest θ
         pull = y.dot(design)
-        reach = radius * (sqrt_above(pull.dot(pull)) if functions.norm == 2 else np.abs(pull).sum())
+        reach = sqrt_above(pull.dot(pull)) if region.ball else np.abs(pull).sum()
         lower = max(lower, (y.dot(layer) - reach) / (np.abs(y).sum() or 1))
     return lower, np.abs(errors).max(), int(np.abs(errors).argmax())
 
 
-def _chebyshev(functions: LinearClass, h: int, layer: np.ndarray, size: float) -> Program:
-    design = functions._features(h) * (float(functions.radius[h]) / size)
+def _chebyshev(design: Floats, layer: Floats, ball: bool) -> Program:
+    """The least sup error, for a layer of size 1 and parameters of size at most 1."""
     count, width = design.shape
     ones, unbounded, unit = np.ones((count, 1)), np.full(count, np.inf), np.eye(width + 1)
-    ball = np.vstack([np.zeros(width + 1), unit[:-1]]), unit[0]
     return Program(
         -unit[-1],
         np.append(-np.ones(width), 0),
@@ -78,13 +84,17 @@ def _chebyshev(functions: LinearClass, h: int, layer: np.ndarray, size: float) -
         np.block([[design, ones], [design, -ones]]),
         np.concatenate([layer, -unbounded]),
         np.concatenate([unbounded, layer]),
-        [ball] if functions.norm == 2 else [],
+        [(np.vstack([np.zeros(width + 1), unit[:-1]]), unit[0])] if ball else [],
     )
 
 
 def belongs(functions: ContinuousClass, q: Exact) -> bool:
     """Whether a function is in the class, within the tolerance that floats need."""
-    allowed = TOLERANCE * max(1, np.abs(q).max())
-    return all(
-        distance(functions, h, layer.ravel(), Budget())[1] <= allowed for h, layer in enumerate(q)
-    )
+    size = np.abs(q).max()
+    for h, layer in enumerate(q):
+        low, high = functions._exact_range(h)
+        spread = min(size, (high - low).max())
+        allowed = Fraction(NOISE) * spread + Fraction(ROUNDINGS * spacing("float64")) * size
+        if distance(functions, h, layer.ravel(), Budget())[1] > allowed:
+            return False
+    return True

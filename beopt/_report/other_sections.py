@@ -31,9 +31,8 @@ def _interval(sides: tuple[float, float] | None) -> str:
 
 @sections.register
 def _(result: RankResult) -> list[Section]:
-    tolerance = (
-        f"the tolerance {result.tolerance:g} decided this: in rationals it is {result.exact_rank}"
-    )
+    exact = "larger" if result.exact_rank is None else result.exact_rank
+    tolerance = f"the tolerance {result.tolerance:g} decided this: in rationals it is {exact}"
     lines = _present(
         f"ζ = {result.zeta:.6g}",
         "by step: " + " ".join(map(str, result.steps)),
@@ -45,7 +44,8 @@ def _(result: RankResult) -> list[Section]:
 def _assumption_line(result: Assumption) -> str:
     if result.holds:
         excuse = f", but only within the tolerance (distance at most {float(result.upper):.2g})"
-        return f"{result.name} holds" + excuse * result.tolerance_decided
+        numerical = " (numerical)" * (result.proof == "numerical")
+        return f"{result.name} holds{numerical}" + excuse * result.tolerance_decided
     gap = _interval((float(result.lower), float(result.upper)))
     if result.holds is None:
         return f"{result.name} is undecided: the distance is {gap}" + f" ({result.stop})" * bool(
@@ -167,6 +167,13 @@ def _(run: OliveRun) -> list[Section]:
     return [Section(title, lines, ("phase", *_PHASE_HEADER), shortened(rows), "olive")]
 
 
+def _check_note(check: Check) -> str:
+    numerical = "numerical" * (check.proof == "numerical")
+    return "; ".join(
+        _present(check.note, numerical, "the tolerance decided" * check.tolerance_decided)
+    )
+
+
 def _claim(check: Check) -> str:
     needs = f"; needs {' and '.join(check.hypotheses)}" * bool(check.hypotheses)
     return (
@@ -183,7 +190,7 @@ def _(check: Check) -> list[Section]:
     return [
         Section(
             f"{check.name}: {check.verdict}",
-            _present(_claim(check), sides * bool(check.left), check.note),
+            _present(_claim(check), sides * bool(check.left), _check_note(check)),
         )
     ]
 
@@ -191,7 +198,7 @@ def _(check: Check) -> list[Section]:
 @sections.register
 def _(result: Verification) -> list[Section]:
     rows: Rows = [
-        (c.name, c.verdict, _interval(c.left), _interval(c.right), _figure(c.slack), c.note)
+        (c.name, c.verdict, _interval(c.left), _interval(c.right), _figure(c.slack), _check_note(c))
         for c in result
     ]
     counts = f"{len(result.violated)} violated, {len(result.undecided)} undecided"

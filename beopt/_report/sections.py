@@ -87,7 +87,6 @@ def _(result: Profile) -> list[Section]:
     note = "Each value holds from its ε up to the next." if result.exact else "Brackets at these ε."
     lines = [note + (f" Still open ({result.stop})." if result.stop else "")]
     lines += _how_read(result)
-    rows: list[Sequence[str]] = [(show(point.eps), bracket(point)) for point in result.points]
-    return [
-        Section(f"{question_name(result)} against ε", lines, ("ε", "dimension"), rows, "profile")
-    ]
+    rows: list[Sequence[str]] = [(show(p.eps), bracket(p), p.proof) for p in result.points]
+    header = "ε", "dimension", "upper bound"
+    return [Section(f"{question_name(result)} against ε", lines, header, rows, "profile")]

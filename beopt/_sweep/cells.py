@@ -11,6 +11,7 @@ from typing import Any
 
 import beopt
 from beopt._problem import limits
+from beopt._problem.listed import ListedClass
 from beopt._problem.problem import Problem
 from beopt._report.fields import as_json
 
@@ -40,22 +41,36 @@ def _rank(p: Problem, **options: Any) -> Record:
     )
 
 
+def _run_proof(p: Problem) -> Record:
+    return {"proof": "exact" if isinstance(p.functions, ListedClass) else "numerical"}
+
+
 def _golf(p: Problem, **options: Any) -> Record:
     run = beopt.golf(p.mdp, p.functions, **options)
-    totals = {"regret": float(run.exact_regret), "played": run.episodes, "width": run.beta}
+    totals = {
+        "regret": float(run.exact_regret),
+        "played": run.episodes,
+        "width": run.beta,
+    } | _run_proof(p)
     return totals | {"optimal_in_set": int(run.optimal_in_set.sum())} | _pick(run, "worst_gap stop")
 
 
 def _olive(p: Problem, **options: Any) -> Record:
     run = beopt.olive(p.mdp, p.functions, **options)
-    return {"phases": len(run.phases), "played": run.episodes} | _pick(
-        run, "dimension suboptimality stop"
+    return (
+        {"phases": len(run.phases), "played": run.episodes}
+        | _run_proof(p)
+        | _pick(run, "dimension suboptimality stop")
     )
 
 
 def _verify(p: Problem, **options: Any) -> Record:
     checks = beopt.verify_bounds(p.mdp, p.functions, rates=False, threads=1, **options)
-    return {check.name: check.verdict for check in checks} | {"stop": checks.stop}
+    return {check.name: check.verdict for check in checks} | {
+        "numerical": [check.name for check in checks if check.proof == "numerical"],
+        "tolerance_decided": [check.name for check in checks if check.tolerance_decided],
+        "stop": checks.stop,
+    }
 
 
 # What each task runs, and the axes that it depends on.

@@ -15,10 +15,11 @@ from beopt._problem.continuous import LinearClass, TabularClass
 from beopt._problem.display import Displayable
 from beopt._problem.listed import FiniteClass, ListedClass
 from beopt._problem.mdp import MDP, pair_label
-from beopt._problem.numbers import ZERO, non_negative
+from beopt._problem.numbers import ZERO
 from beopt._problem.problem import FunctionClass, check_problem
 from beopt._problem.residuals import backups, residual_sizes
-from beopt._theory.completeness import Gap, linear_gaps
+from beopt._theory.completeness import Allowance, Gap, linear_gaps
+from beopt._theory.noise import ADAPTIVE, Noise, given_tolerance
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,8 @@ class Assumption(Displayable):
 
     The sup-norm distance by which it fails lies in [lower, upper]. A positive `lower` is reached at
     `step` and `pair`. `function` is then the nearest member for realizability, and for completeness
-    the next layer whose backup is far from the class.
+    the next layer whose backup is far from the class. Distances up to `tolerance` count as zero.
+    `proof` is "numerical" if `holds` rests on a bound from a floating-point solver.
     """
 
     name: str
@@ -40,6 +42,8 @@ class Assumption(Displayable):
     pair: tuple[int, int] | None
     pair_label: str | None
     stop: Stop | None
+    tolerance: float = 0.0
+    proof: str = "exact"
 
 
 @dataclass(frozen=True)
@@ -55,39 +59,51 @@ class Assumptions(Displayable):
 
 
 def assumptions(
-    mdp: MDP, functions: FunctionClass, tolerance: Any = 1e-9, time_limit: float | None = None
+    mdp: MDP, functions: FunctionClass, tolerance: Any = ADAPTIVE, time_limit: float | None = None
 ) -> Assumptions:
-    """Whether Q* is in the class, and whether T_h F_{h+1} ⊆ F_h, each up to `tolerance`."""
-    return assumptions_within(
-        mdp, functions, non_negative(tolerance, "tolerance"), Budget(time_limit)
-    )
+    """Whether Q* is in the class, and whether T_h F_{h+1} ⊆ F_h, each up to `tolerance`.
+
+    A `tolerance` that you give is absolute. The default adapts to the model: it is 0 for exact
+    numbers, and covers the rounding of floats of any size.
+    """
+    return assumptions_within(mdp, functions, given_tolerance(tolerance), Budget(time_limit))
 
 
 def assumptions_within(
-    mdp: MDP, functions: FunctionClass, tolerance: Fraction, budget: Budget
+    mdp: MDP, functions: FunctionClass, given: Fraction | None, budget: Budget
 ) -> Assumptions:
     check_problem(mdp, functions)
     # A Bellman residual bounds the distance of a backup, and H of them bound that of Q*.
     sizes = [Fraction(residual_sizes(mdp, functions, h).max()) for h in range(mdp.shape[0])]
+    noise = Noise(mdp, functions, given)
+    for_optimum = for_backups = Allowance(given or ZERO, given or ZERO)
+    with budget.guard():
+        for_optimum = Allowance(noise.realizability(), noise.solver_accuracy())
+        for_backups = Allowance(noise.completeness(), noise.solver_accuracy())
     found = _realizability_gaps(mdp, functions, budget)
-    real = _judge("realizability", mdp, found, sum(sizes, ZERO), tolerance, budget)
-    found = _completeness_gaps(mdp, functions, tolerance, budget)
-    complete = _judge("completeness", mdp, found, max(sizes), tolerance, budget)
+    real = _judge("realizability", mdp, found, sum(sizes, ZERO), for_optimum, budget)
+    found = _completeness_gaps(mdp, functions, for_backups, budget)
+    complete = _judge("completeness", mdp, found, max(sizes), for_backups, budget)
     decided = real.tolerance_decided or complete.tolerance_decided
-    return Assumptions(real.holds, complete.holds, float(tolerance), decided, real, complete)
+    tolerance = max(real.tolerance, complete.tolerance)
+    return Assumptions(real.holds, complete.holds, tolerance, decided, real, complete)
 
 
 def _judge(
-    name: str, mdp: MDP, gaps: Iterator[Gap], upper: Fraction, tolerance: Fraction, budget: Budget
+    name: str, mdp: MDP, gaps: Iterator[Gap], upper: Fraction, allowed: Allowance, budget: Budget
 ) -> Assumption:
     seen: list[Gap] = []
     stop: Stop | None = Stop.TIME_LIMIT
+    tolerance, numerical = allowed.tolerance, False
     with budget.guard():
         for gap in gaps:
             seen.append(gap)
         upper, stop = max(gap.upper for gap in seen), None
+        numerical = any(gap.numerical for gap in seen)
     worst = max(seen, key=lambda gap: gap.lower, default=None)
     lower = worst.lower if worst else ZERO
+    if not stop and lower <= tolerance < upper <= allowed.accuracy:
+        tolerance = allowed.accuracy
     holds = True if upper <= tolerance else False if lower > tolerance else None
     witness = worst if lower else None
     pair = divmod(witness.pair, mdp.shape[2]) if witness else None
@@ -102,6 +118,8 @@ def _judge(
         pair=pair,
         pair_label=pair_label(mdp, *pair) if pair else None,
         stop=budget.stop if stop else Stop.SIZE_LIMIT if holds is None else None,
+        tolerance=float(tolerance),
+        proof="numerical" if numerical and holds is not False else "exact",
     )
 
 
@@ -139,11 +157,11 @@ def _realizability_gaps(mdp: MDP, functions: FunctionClass, budget: Budget) -> I
 
 
 def _completeness_gaps(
-    mdp: MDP, functions: FunctionClass, tolerance: Fraction, budget: Budget
+    mdp: MDP, functions: FunctionClass, allowed: Allowance, budget: Budget
 ) -> Iterator[Gap]:
     horizon = mdp.shape[0]
     if isinstance(functions, LinearClass):
-        yield from linear_gaps(mdp, functions, tolerance, budget)
+        yield from linear_gaps(mdp, functions, allowed, budget)
     elif isinstance(functions, TabularClass):
         for h, step in enumerate(mdp._steps):
             budget.check()

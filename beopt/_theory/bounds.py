@@ -5,21 +5,20 @@ from collections.abc import Callable
 from dataclasses import replace
 from fractions import Fraction
 
-import numpy as np
-
 from beopt._dimension.result import DimensionResult
 from beopt._learners.olive import ALL_ELIMINATED, MAX_PHASES
-from beopt._optimism.result import GAP
-from beopt._problem.arrays import Floats
+from beopt._problem.arrays import Exact
 from beopt._problem.continuous import LinearClass
 from beopt._problem.listed import ListedClass
-from beopt._problem.numbers import show
+from beopt._problem.numbers import show, sqrt_above
+from beopt._problem.precision import spacing
 from beopt._problem.residuals import target_range
+from beopt._problem.tolerances import GAP, NOISE, ROUNDINGS
 from beopt._theory.assumptions import Assumption
-from beopt._theory.checks import Check, Interval, Verdict, at_most, judged, unmet, worst
+from beopt._theory.checks import Check, Interval, Verdict, at_most, judged, resting_on, unmet, worst
 from beopt._theory.evidence import Evidence
 
-_DOWN, _UP = 1 - 1e-9, 1 + 1e-9  # room for the rounding of sums over a run
+_DOWN, _UP = 1 - Fraction(NOISE), 1 + Fraction(NOISE)  # room for the rounding of sums over a run
 _NO_RUN = "GOLF played no episode"
 
 
@@ -48,12 +47,12 @@ def _determinant(
 
     circular = n.upper_source == "determinant" and not n.closed  # that bound is this inequality
     return judged(
-        check,
+        resting_on(check, n),
         (n.lower * math.log(1.5), n.upper * math.log(1.5)),
         (log_right(n.lower, ranks[0]), log_right(n.upper, ranks[1])),
         not circular and obeyed(n.upper, ranks[0]),
         not obeyed(n.lower, ranks[1]),
-        f"n = {_bracket(n)}, d = {ranks[0]}, ζ = {math.sqrt(zeta_squared):.4g}",
+        f"n = {_bracket(n)}, d = {ranks[0]}, ζ = {float(sqrt_above(zeta_squared)):.4g}",
     )
 
 
@@ -68,7 +67,7 @@ def be_vs_rank(e: Evidence) -> Check:
     check = Check("be-vs-rank", f"n = dim_BE(greedy, ε) {_DETERMINANT}, with d the Bellman rank")
     rank, n = e.rank(), e.dimension("greedy", e.eps)
     zeta_squared, most = Fraction(rank.zeta) ** 2, max(rank.upper, rank.exact_rank or 0)
-    result = _determinant(check, n, (rank.lower, rank.lower), zeta_squared)
+    result = _determinant(resting_on(check, rank), n, (rank.lower, rank.lower), zeta_squared)
     if result.verdict is not Verdict.HOLDS:  # only the rank in rationals can refute it
         result = _determinant(check, n, (rank.exact_rank or rank.lower, most), zeta_squared)
     return result
@@ -76,6 +75,7 @@ def be_vs_rank(e: Evidence) -> Check:
 
 def _excused(check: Check, assumption: Assumption) -> Check:
     """A hypothesis that holds only within the tolerance cannot support a violation."""
+    check = resting_on(check, assumption)
     if check.verdict is Verdict.VIOLATED and assumption.tolerance_decided:
         note = f"{assumption.name} holds only within the tolerance"
         return replace(check, verdict=Verdict.UNDECIDED, note=note)
@@ -89,7 +89,9 @@ def be_vs_eluder(e: Evidence) -> Check:
     if failed := unmet(check, e.assumptions.complete, e.kind == "q"):
         return failed
     be, eluder = e.dimension("dirac", e.eps), e.dimension("eluder", e.eps)
-    result = at_most(check, (be.lower, be.upper), (eluder.lower, eluder.upper))
+    result = at_most(
+        resting_on(check, be, eluder), (be.lower, be.upper), (eluder.lower, eluder.upper)
+    )
     return _excused(result, e.assumptions.completeness)
 
 
@@ -112,7 +114,17 @@ def _optimistic_values(e: Evidence) -> list[Interval]:
     """A bracket on each episode's optimistic value. Floats get the accuracy of the step."""
     if isinstance(e.functions, ListedClass):
         return [(step.exact_value, step.exact_value) for step in e.golf._steps]
-    return [(step.value + GAP, step.upper + GAP) for step in e.golf._steps]
+    brackets = []
+    for step in e.golf._steps:
+        rounding = ROUNDINGS * spacing("float64") * abs(step.value)
+        reached = step.value if step.stop else step.upper  # a closed step attains its bound
+        brackets.append((reached + rounding, step.upper + rounding))
+    return brackets
+
+
+def _with_run(check: Check, e: Evidence) -> Check:
+    """The learners' steps are numerical unless the class is listed."""
+    return check if isinstance(e.functions, ListedClass) else replace(check, proof="numerical")
 
 
 def golf_optimism(e: Evidence) -> Check:
@@ -126,7 +138,7 @@ def golf_optimism(e: Evidence) -> Check:
         return failed
     note = f"in the {e.golf.optimal_in_set.sum()} of {e.golf.episodes} episodes with Q* in the set"
     least = min(low for low, _ in values), min(high for _, high in values)
-    return at_most(check, (e.mdp.optimal_value,) * 2, least, note)
+    return at_most(_with_run(check, e), (e.mdp.optimal_value,) * 2, least, note)
 
 
 def pigeonhole(e: Evidence) -> Check:
@@ -137,20 +149,22 @@ def pigeonhole(e: Evidence) -> Check:
     for h, (large, load) in enumerate(zip(e.trace.large.tolist(), e.trace.mean_load)):
         d, ratio = whole.steps[h] if whole.steps else whole, Fraction(load) / e.eps**2
         right = (ratio * _DOWN + 1) * d.lower, (ratio * _UP + 1) * d.upper
-        by_step.append(at_most(check, large, right, f"step {h}: b = {load:.4g}, d = {_bracket(d)}"))
-    return worst([x for x in by_step if x.left and x.left[1]] or by_step)
+        by_step.append(
+            at_most(check, large, right, f"step {h}: b = {float(load):.4g}, d = {_bracket(d)}")
+        )
+    return resting_on(worst([x for x in by_step if x.left and x.left[1]] or by_step), *whole.steps)
 
 
-def regret_bound(d: int, loads: Floats, episodes: int, size: float) -> float:
+def regret_bound(d: int, loads: Exact, episodes: int, size: float) -> float:
     """Σ_h [2√(d·b_h·K) + min(K, d)·C + Kω], with ω = 1/√K."""
-    return float(
-        np.sum(2 * np.sqrt(d * loads * episodes) + min(episodes, d) * size + episodes**0.5)
-    )
+    roots = sum(2 * float(sqrt_above(d * Fraction(load) * episodes)) for load in loads)
+    return roots + len(loads) * (min(episodes, d) * size + episodes**0.5)
 
 
 def _regret(e: Evidence, check: Check, family: str, deviation: float) -> Check:
     if not e.golf.episodes:
         return replace(check, note=_NO_RUN)
+    check = _with_run(check, e)
     optimistic = all(low >= e.mdp.optimal_value for low, _ in set(_optimistic_values(e)))
     if failed := unmet(check, optimistic):
         return failed
@@ -161,7 +175,9 @@ def _regret(e: Evidence, check: Check, family: str, deviation: float) -> Check:
         for dimension, size in ((d.lower, e.trace.largest_residual), (d.upper, e.residual_bound))
     )
     note = f"K = {episodes}, d = {_bracket(d)}"
-    return at_most(check, (e.golf.exact_regret,) * 2, (low * _DOWN, high * _UP), note)
+    return at_most(
+        resting_on(check, d), (e.golf.exact_regret,) * 2, (low * _DOWN, high * _UP), note
+    )
 
 
 _REGRET = "Regret(K) ≤ Σ_h [2√(d·b_h·K) + min(K, d)·C + √K]"
@@ -193,10 +209,12 @@ def golf_fit(e: Evidence) -> Check:
     assert isinstance(e.functions, ListedClass)
     sizes = e.functions._distinct_counts
     pairs = sum(here * following for here, following in zip(sizes, [*sizes[1:], 1]))
-    right = 2 * e.golf.beta + 2 * target_range(e.mdp, e.functions) ** 2 * math.log(pairs / e.delta)
-    left = float(e.trace.fit_load.max())
-    noise = e.golf.episodes * (1e-14 * max(np.abs(x).max() for x in e.functions._float_layers)) ** 2
-    left = 0.0 if left <= noise else left
+    spread = Fraction(target_range(e.mdp, e.functions))
+    right = 2 * Fraction(e.golf.beta) + 2 * spread**2 * Fraction(
+        math.log(pairs) - math.log(e.delta)
+    )
+    left = e.trace.fit_load.max()
+    left = 0 if left <= e.golf.episodes * Fraction(e.trace.rounding) ** 2 else left
     result = at_most(check, (left * _DOWN, left * _UP), (right * _DOWN, right * _UP))
     return _excused(result, e.assumptions.completeness)
 
@@ -210,10 +228,11 @@ def olive_phases(e: Evidence) -> Check:
     if run.stop not in (None, MAX_PHASES, ALL_ELIMINATED):
         return replace(check, note=run.message)
     phases, most = len(run.phases), run.dimension * e.mdp.shape[0] + 1
-    allowed = e.eps + (0 if isinstance(e.functions, ListedClass) else Fraction(GAP))
-    holds = not run.stop and phases <= most and (run.suboptimality or 0) <= allowed
-    note = run.message or f"d = {run.dimension}, suboptimality {show(run.suboptimality or 0)}"
-    result = judged(check, (phases, phases), (most, most), holds, not holds, note)
+    accuracy = 0 if isinstance(e.functions, ListedClass) else Fraction(GAP * e.residual_bound)
+    ended, loss = not run.stop and phases <= most, run.suboptimality or 0
+    holds, violated = ended and loss <= e.eps, not ended or loss > e.eps + accuracy
+    note = run.message or f"d = {run.dimension}, suboptimality {show(loss)}"
+    result = judged(_with_run(check, e), (phases, phases), (most, most), holds, violated, note)
     return _excused(result, e.assumptions.realizability)
 
 

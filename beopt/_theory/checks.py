@@ -1,5 +1,7 @@
 """A check, and how brackets and hypotheses decide its verdict."""
 
+import math
+import sys
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Any
@@ -22,6 +24,8 @@ class Check(Displayable):
 
     `left` and `right` are brackets (low, high) on its two sides, and `slack` is the least right
     side minus the greatest left side. `probability` is 1 − δ for a bound that may fail by chance.
+    `proof` is "numerical" if the check uses a bound from a floating-point solver, and
+    `tolerance_decided` is true if it uses a rank or a hypothesis that the tolerance decided.
     """
 
     name: str
@@ -33,6 +37,24 @@ class Check(Displayable):
     right: tuple[float, float] | None = None
     slack: float | None = None
     note: str = ""
+    proof: str = "exact"
+    tolerance_decided: bool = False
+
+
+def resting_on(check: Check, *results: Any) -> Check:
+    """The check with the labels of the results that it uses: dimensions, steps and the like."""
+    proofs = {getattr(result, "proof", "exact") for result in (check, *results)}
+    return replace(
+        check,
+        proof="numerical" if "numerical" in proofs else "exact",
+        tolerance_decided=any(getattr(x, "tolerance_decided", False) for x in (check, *results)),
+    )
+
+
+def _float(value: Any) -> float:
+    return (
+        float(value) if abs(value) <= sys.float_info.max else math.inf if value > 0 else -math.inf
+    )
 
 
 def judged(
@@ -44,9 +66,9 @@ def judged(
     return replace(
         check,
         verdict=verdict,
-        left=(float(left[0]), float(left[1])),
-        right=(float(right[0]), float(right[1])),
-        slack=float(right[0] - left[1]),
+        left=(_float(left[0]), _float(left[1])),
+        right=(_float(right[0]), _float(right[1])),
+        slack=_float(right[0] - left[1]),
         note=note,
     )
 

@@ -13,7 +13,6 @@ from beopt._learners.golf import GolfRun, golf
 from beopt._learners.olive import OliveRun, olive
 from beopt._learners.parameters import check_golf_options
 from beopt._learners.sampler import checked_seed
-from beopt._optimism.nearest import TOLERANCE
 from beopt._problem.budget import Budget, Stop, thread_count
 from beopt._problem.listed import FiniteClass
 from beopt._problem.mdp import MDP, expectation
@@ -89,12 +88,12 @@ class Evidence:
         kind = kind or self.kind
         if kind not in self.ranks:
             budget = self.budget("Bellman rank")
-            self.ranks[kind] = rank_within(self.mdp, self.functions, kind, float(TOLERANCE), budget)
+            self.ranks[kind] = rank_within(self.mdp, self.functions, kind, None, budget)
         return self.ranks[kind]
 
     @cached_property
     def assumptions(self) -> Assumptions:
-        return assumptions_within(self.mdp, self.functions, TOLERANCE, self.budget("assumptions"))
+        return assumptions_within(self.mdp, self.functions, None, self.budget("assumptions"))
 
     def _learner(self, task: str, learn: Callable[..., Any], *args: Any, **options: Any) -> Any:
         limit = self.budget(task).remaining

@@ -5,7 +5,7 @@ from dataclasses import replace
 from beopt._dimension.result import Bracket
 from beopt._problem.numbers import show
 from beopt._problem.problem import Known, Problem
-from beopt._theory.checks import Check, Verdict, judged
+from beopt._theory.checks import Check, Verdict, judged, resting_on
 from beopt._theory.evidence import Evidence
 from beopt._theory.verify import Verification
 
@@ -23,9 +23,14 @@ def _recheck(e: Evidence, known: Known) -> Check:
     name, value = known.quantity, known.value
     if name in ("realizable", "complete"):
         check = Check(name, f"{name} is {str(value).lower()}", note=known.reason)
-        if (found := getattr(e.assumptions, name)) is None:
+        details = (
+            e.assumptions.realizability if name == "realizable" else e.assumptions.completeness
+        )
+        check = resting_on(check, details)
+        if (found := details.holds) is None:
             return check
         return replace(check, verdict=Verdict.HOLDS if found == value else Verdict.VIOLATED)
+    used: list[Bracket] = []
     if name == "optimal-value":
         low = high = e.mdp.optimal_value
     else:
@@ -38,7 +43,8 @@ def _recheck(e: Evidence, known: Known) -> Check:
             name = f"be ({known.family}, {known.kind}) at {show(known.eps)}"
             result = e.dimension(known.family, known.eps, known.kind)
         low, high = result.lower, result.upper  # type: ignore[assignment]
-    check = Check(name, f"{name} = {show(value)}")
+        used.append(result)
+    check = resting_on(Check(name, f"{name} = {show(value)}"), *used)
     return judged(
         check,
         (low, high),

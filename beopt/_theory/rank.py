@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -13,13 +14,16 @@ from beopt._problem.budget import Budget, Stop
 from beopt._problem.display import Displayable
 from beopt._problem.listed import FiniteClass
 from beopt._problem.mdp import MDP
-from beopt._problem.numbers import non_negative
+from beopt._problem.numbers import ZERO
 from beopt._problem.problem import FunctionClass, check_problem
 from beopt._problem.residuals import residual_sizes
 from beopt._problem.table import Table
+from beopt._theory.noise import ADAPTIVE, Noise, given_tolerance
+from beopt._theory.singular import count_above
 from beopt._theory.spans import Spans
 
 _MOST_POINTS = 1_500
+_LEAST_NORMALISER = 1e-305  # below this, floats may have underflowed
 
 
 @dataclass(frozen=True)
@@ -46,27 +50,29 @@ def bellman_rank(
     mdp: MDP,
     functions: FunctionClass,
     kind: str = "q",
-    tolerance: Any = 1e-9,
+    tolerance: Any = ADAPTIVE,
     time_limit: float | None = None,
 ) -> RankResult:
     """The Bellman rank, over the whole class.
 
     A factorisation 𝓔(f, π_g, h) = ⟨φ(f), ψ(g)⟩ has the normaliser ζ = max‖φ‖·max‖ψ‖. The `zeta`
     returned is valid, and need not be the least.
+
+    A `tolerance` that you give is absolute. The default adapts to the model: it is 0 for exact
+    numbers, and covers the rounding of floats of any size.
     """
-    return rank_within(
-        mdp, functions, kind, float(non_negative(tolerance, "tolerance")), Budget(time_limit)
-    )
+    return rank_within(mdp, functions, kind, given_tolerance(tolerance), Budget(time_limit))
 
 
 def rank_within(
-    mdp: MDP, functions: FunctionClass, kind: str, tolerance: float, budget: Budget
+    mdp: MDP, functions: FunctionClass, kind: str, given: Fraction | None, budget: Budget
 ) -> RankResult:
     check_problem(mdp, functions, kind)
     horizon, states, actions = mdp.shape
     most = states * actions if kind == "q" else states
     zetas = [math.hypot(*residual_sizes(mdp, functions, h)) * (1 + 1e-12) for h in range(horizon)]
-    ranks: list[tuple[int, int]] = []
+    noise, tolerance = Noise(mdp, functions, given), given or ZERO
+    ranks: list[tuple[int, int, int]] = []  # bounds within the tolerance, and the exact rank
     spans, too_large = Spans(mdp, functions, kind, budget), most > _MOST_POINTS
     if isinstance(functions, FiniteClass):
         most, too_large = min(most, functions.size), False
@@ -75,25 +81,26 @@ def rank_within(
             residuals, laws = spans.residuals(h), spans.laws(h)
             budget.check()
             errors = tables.inner_products(residuals, laws)
-            exact = len(linalg.independent_rows(tables.entries(errors)))
-            singular = np.linalg.svd(tables.approximate(errors), compute_uv=False)
-            ranks.append(
-                (min(exact, int((singular > tolerance).sum())) if tolerance else exact, exact)
-            )
+            entries, threshold = tables.entries(errors), noise.singular_value(*errors.shape)
+            exact = len(linalg.independent_rows(entries))
+            ranks.append((*count_above(entries, exact, threshold), exact))
+            tolerance = max(tolerance, threshold)
             if isinstance(functions, FiniteClass):
                 zetas[h] = _normaliser(residuals, laws, errors)
-    lower, exact = (max((pair[i] for pair in ranks), default=0) for i in (0, 1))
-    upper = lower if len(ranks) == horizon else most
+    lower, upper, exact = (max((found[i] for found in ranks), default=0) for i in range(3))
+    if len(ranks) < horizon:
+        upper = most
+    cause = Stop.NEAR_TIE if len(ranks) == horizon else budget.stop or Stop.SIZE_LIMIT
     return RankResult(
         lower=lower,
         upper=upper,
         zeta=max(zetas),
         kind=kind,
         exact_rank=exact if len(ranks) == horizon or exact == most else None,
-        tolerance=tolerance,
+        tolerance=float(tolerance),
         tolerance_decided=lower < exact,
-        stop=None if lower == upper else budget.stop or Stop.SIZE_LIMIT,
-        steps=tuple(rank for rank, _ in ranks),
+        stop=None if lower == upper else cause,
+        steps=tuple(found[0] for found in ranks),
     )
 
 
@@ -108,4 +115,5 @@ def _normaliser(residuals: Table, laws: Table, errors: Table) -> float:
     left, singular, right = np.linalg.svd(matrix, full_matrices=False)
     balanced = longest(left * singular**0.5) * longest(right.T * singular**0.5)
     natural = longest(tables.approximate(residuals)) * longest(tables.approximate(laws))
-    return min(natural, balanced, longest(matrix), longest(matrix.T)) * (1 + 1e-9)
+    least = min(natural, balanced, longest(matrix), longest(matrix.T)) * (1 + 1e-9)
+    return max(least, _LEAST_NORMALISER) if errors._cells.any() else 0.0

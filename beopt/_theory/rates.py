@@ -104,11 +104,7 @@ def _greatest_return(mdp: MDP) -> Fraction:
 
 
 def _extremes(functions: FunctionClass, h: int) -> tuple[Fraction, Fraction]:
-    low, high = (
-        (functions.layers[h],) * 2
-        if isinstance(functions, ListedClass)
-        else functions._exact_range(h)
-    )
+    low, high = functions._exact_range(h)
     return low.min(), high.max()
 
 
@@ -163,7 +159,9 @@ def rescale(mdp: MDP, functions: FunctionClass) -> Rescaled:
         moved[step, shift] = Dynamics(rows, step.states)
     steps = [moved[key] for key in keys]
     scaled = assemble(steps, mdp.shape[2], mdp._start, mdp.state_names, mdp.action_names)
-    return Rescaled(scaled, _rescaled_class(functions, floors, factor), factor)
+    shrunk = _rescaled_class(functions, floors, factor)
+    scaled._precision, shrunk._precision = mdp._precision, functions._precision
+    return Rescaled(scaled, shrunk, factor)
 
 
 def _rescaled_class(

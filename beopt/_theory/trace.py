@@ -13,8 +13,10 @@ from beopt._problem.arrays import Exact, Floats, Indices
 from beopt._problem.listed import ListedClass
 from beopt._problem.mdp import MDP, dense_law, expectation, pair_laws
 from beopt._problem.problem import FunctionClass
+from beopt._problem.tolerances import NOISE
 
-_ROUNDING = 1e-9
+_ROUNDING = 1e-14  # of a residual in floats, beside the largest number that it is made of
+_CLEAR = 1e8  # floats are used for residuals this far above their rounding
 
 
 @dataclass(frozen=True)
@@ -23,13 +25,16 @@ class Trace:
 
     `mean_load` is max_k Σ_{t<k} (E_{μ_t} g_k)². `visit_load` is the same on the points visited, and
     `fit_load` on the pairs visited. `large` brackets #{k : |E_{μ_k} g_k| > ε}.
+    The loads are float sums, held as fractions so that they cannot underflow. `rounding` bounds
+    the error of one residual.
     """
 
-    mean_load: Floats
-    visit_load: Floats
-    fit_load: Floats
+    mean_load: Exact
+    visit_load: Exact
+    fit_load: Exact
     large: Indices
     largest_residual: float
+    rounding: float
 
 
 def exact_function(functions: FunctionClass, step: StepResult) -> Exact:
@@ -45,6 +50,25 @@ def own_errors(mdp: MDP, q: Exact) -> list[Fraction]:
     return [expectation(law, residual.ravel()) for law, residual in zip(laws, mdp.residuals(q))]
 
 
+def _residuals(
+    mdp: MDP, functions: FunctionClass, played: list[StepResult], q: Floats
+) -> tuple[Floats, float]:
+    """The residuals of the played functions `q`, (n, H, S·A), and a bound on their error."""
+    horizon, states, _ = mdp.shape
+    values = np.concatenate([q.max(axis=3), np.zeros((len(q), 1, states))], axis=1)
+    residuals = q.reshape(len(q), horizon, -1).copy()
+    for h, step in enumerate(mdp._steps):
+        residuals[:, h] -= (
+            arrays.floats(step.mean_reward) + values[:, h + 1] @ step.float_matrix().T
+        )
+    rounding = _ROUNDING * float(np.abs(q).max() + np.abs(residuals).max())
+    if np.abs(residuals).max() > _CLEAR * rounding:
+        return residuals, rounding
+    exact = [mdp.residuals(exact_function(functions, step)) for step in played]
+    residuals = arrays.floats(exact).reshape(residuals.shape)
+    return residuals, _ROUNDING * float(np.abs(residuals).max())
+
+
 def trace(mdp: MDP, functions: FunctionClass, run: GolfRun, eps: Fraction) -> Trace:
     horizon, states, actions = mdp.shape
     number = {step: i for i, step in enumerate(dict.fromkeys(run._steps))}
@@ -53,17 +77,14 @@ def trace(mdp: MDP, functions: FunctionClass, run: GolfRun, eps: Fraction) -> Tr
     q, policy = np.array([s.q for s in number]), np.array([s.policy for s in number])
     greedy = np.arange(states) * actions + policy
     visited = np.array([s * actions + a for _, s, a, _, _ in run.data]).reshape(-1, horizon)
-    values = np.concatenate([q.max(axis=3), np.zeros((len(q), 1, states))], axis=1)
+    all_residuals, rounding = _residuals(mdp, functions, list(number), q)
+    unit = float(np.abs(all_residuals).max()) or 1.0
     state_laws = np.tile(arrays.floats(dense_law(mdp._start, states)), (len(q), 1))
     loads, large, largest = np.zeros((3, horizon)), np.zeros((horizon, 2), dtype=np.int64), 0.0
     exact: dict[Any, list[Fraction]] = {}
     for h, step in enumerate(mdp._steps):
         moves = step.float_matrix()
-        on_pairs = (
-            q[:, h].reshape(len(q), -1)
-            - arrays.floats(step.mean_reward)
-            - values[:, h + 1] @ moves.T
-        )
+        on_pairs = all_residuals[:, h]
         pair_law = np.zeros(on_pairs.shape)
         np.put_along_axis(pair_law, greedy[:, h], state_laws, axis=1)
         residuals, laws, points = on_pairs, pair_law, visited[:, h]
@@ -76,9 +97,9 @@ def trace(mdp: MDP, functions: FunctionClass, run: GolfRun, eps: Fraction) -> Tr
                 residuals[i, points[:k]],
                 on_pairs[i, visited[:k, h]],
             )
-            loads[:, h] = np.maximum(loads[:, h], [term @ term for term in terms])
+            loads[:, h] = np.maximum(loads[:, h], [np.square(term / unit).sum() for term in terms])
         above = np.abs((residuals * laws).sum(axis=1)) - float(eps)
-        noise = _ROUNDING * (np.abs(q).max() + float(eps))
+        noise = rounding + NOISE * (unit + float(eps))
         for i in (
             np.flatnonzero(np.abs(above) <= noise) if isinstance(functions, ListedClass) else ()
         ):
@@ -88,4 +109,5 @@ def trace(mdp: MDP, functions: FunctionClass, run: GolfRun, eps: Fraction) -> Tr
         large[h] = (above[which] > noise).sum(), (above[which] >= -noise).sum()
         largest = max(largest, float(np.abs(residuals).max()))
         state_laws = pair_law @ moves
-    return Trace(loads[0], loads[1], loads[2], large, largest)
+    mean, visit, fit = (arrays.objects(map(Fraction, row)) * Fraction(unit) ** 2 for row in loads)
+    return Trace(mean, visit, fit, large, largest, rounding)

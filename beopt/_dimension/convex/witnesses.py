@@ -13,13 +13,13 @@ from typing import Any
 
 import numpy as np
 
-from beopt._dimension.convex.units import Block, UnitRegion, unit_region, unit_rows
 from beopt._problem import arrays
 from beopt._problem.arrays import Exact, Floats
 from beopt._problem.budget import Budget
 from beopt._problem.continuous import ContinuousClass, LinearClass
 from beopt._problem.numbers import ONE, ZERO
 from beopt._problem.patterns import linear_patterns
+from beopt._problem.unit_regions import Block, UnitRegion, unit_region, unit_rows
 
 
 @dataclass(frozen=True, eq=False)
