@@ -2,6 +2,7 @@ import json
 from typing import NamedTuple
 
 import pytest
+import work_clock
 from hypothesis import HealthCheck, settings
 
 from beopt._cli.main import main
@@ -15,6 +16,17 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True, scope="session")
+def clock():
+    with pytest.MonkeyPatch.context() as patch:
+        yield work_clock.install(patch)
+
+
+@pytest.fixture(autouse=True)
+def clock_at_zero(clock):
+    clock.ticks = 0
 
 
 class Outcome(NamedTuple):

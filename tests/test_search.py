@@ -220,7 +220,9 @@ def test_the_milp_closes_a_ten_by_ten_table():
 def test_a_time_limit_leaves_a_valid_bracket(method, time_limit):
     name = "greedy-100" if method == "search" else "greedy-30"  # a larger MILP is not built
     table = beopt.load_table(reference.CASES / f"tables/{name}.csv")
-    result = beopt.de_dimension(table, 50, method, time_limit)
+    result = beopt.de_dimension(
+        table, 50, method, time_limit if method == "search" else time_limit / 30
+    )
     assert 0 < result.lower < result.upper
     assert result.stop == "time-limit"
     reference.assert_valid(result, table.tolist())

@@ -59,18 +59,12 @@ def test_a_torn_file_resumes_with_nothing_lost_or_repeated(kept, alone, tmp_path
 @pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGINT])
 def test_a_killed_sweep_resumes(ending, cli, tmp_path):
     path = tmp_path / "s.jsonl"
-    command = [
-        "sweep",
-        "random",
-        "--task=golf",
-        "--seeds=0-39",
-        "--episodes=1500",
-        "-j2",
-        "-o",
-        path,
-    ]
+    shared = ["sweep", "random", "--task=golf", "-j2", "-o", path]
+    command = [*shared, "--seeds=0-39", "--episodes=300"]
+    # The long cells come last, and keep the sweep alive however late the signal is.
+    endless = [*shared, "--seeds=0-9", "--episodes=300,20000000"]
     with subprocess.Popen(
-        [sys.executable, "-m", "beopt", *command], start_new_session=True, stderr=subprocess.PIPE
+        [sys.executable, "-m", "beopt", *endless], start_new_session=True, stderr=subprocess.PIPE
     ) as process:
         while process.poll() is None and not (path.exists() and path.read_text().count("\n") > 3):
             time.sleep(0.01)

@@ -1,7 +1,6 @@
 """Options, input and progress that the commands share."""
 
 import sys
-import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,8 +10,9 @@ from typer import Argument, Option
 
 from beopt._cli.outputs import say
 from beopt._errors import InputError, brief
+from beopt._problem import budget
 
-_clock = {"started": time.monotonic()}
+_clock = {"started": budget.clock()}
 _QUIET_SECONDS = 1.0
 _LINE_SECONDS = 5.0
 
@@ -63,7 +63,7 @@ def given(**options: Any) -> dict[str, Any]:
 
 
 def start_clock() -> None:
-    _clock["started"] = time.monotonic()
+    _clock["started"] = budget.clock()
 
 
 def time_left(limit: float | None) -> float | None:
@@ -71,7 +71,7 @@ def time_left(limit: float | None) -> float | None:
     return (
         limit
         if limit is None or not limit > 0
-        else max(0.0, limit - (time.monotonic() - _clock["started"]))
+        else max(0.0, limit - (budget.clock() - _clock["started"]))
     )
 
 
@@ -109,12 +109,12 @@ def live(task: str, total: int | None = None) -> Iterator[Callable[..., None]]:
                 handle, description=f"{task}: {text}", completed=done, total=total
             )
         return
-    due = time.monotonic() + _QUIET_SECONDS
+    due = budget.clock() + _QUIET_SECONDS
 
     def update(text: str, done: int | None = None, total: int | None = None) -> None:
         nonlocal due
-        if time.monotonic() >= due:
+        if budget.clock() >= due:
             say(f"{task}: {text}")
-            due = time.monotonic() + _LINE_SECONDS
+            due = budget.clock() + _LINE_SECONDS
 
     yield update

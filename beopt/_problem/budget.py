@@ -69,6 +69,11 @@ class Budget:
         return max(0.0, self.deadline - clock())
 
     @property
+    def solver_seconds(self) -> float:
+        """The limit for a native solver, which reads a clock of its own."""
+        return self.remaining
+
+    @property
     def overdue(self) -> bool:
         """Whether the grace after the limit has passed too."""
         return self.cutoff < math.inf and clock() >= self.cutoff

@@ -91,7 +91,7 @@ def _scaled(exact: Exact) -> tuple[NDArray[Any], int]:
     denominator = arrays.common_denominator(exact.flat, _DENOMINATOR_BITS)
     if denominator is None:
         return exact, 1
-    cells = _by_rows(lambda rows: arrays.numerators(exact[rows], denominator), exact.shape)
+    cells = _by_cells(lambda part: arrays.numerators(part, denominator), exact)
     return (cells.astype(np.int64) if _largest(cells) < 2**61 else cells), denominator
 
 
@@ -99,6 +99,11 @@ def _by_rows(rows_of: Callable[[slice], NDArray[Any]], shape: Sequence[int]) -> 
     """An array built a few rows at a time, so that a time limit can end the work."""
     parts = [rows_of(rows) for rows in chunks(shape[0], math.prod(shape[1:]))]
     return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+
+def _by_cells(convert: Callable[[NDArray[Any]], NDArray[Any]], cells: NDArray[Any]) -> NDArray[Any]:
+    flat = cells.ravel()
+    return _by_rows(lambda part: convert(flat[part]), flat.shape).reshape(cells.shape)
 
 
 def _largest(cells: NDArray[Any]) -> int:
@@ -157,23 +162,23 @@ def number_bytes(number: Fraction | int) -> int:
 
 
 def entries(table: Table) -> Exact:
-    def exact(rows: slice) -> Exact:
-        cells = table._cells[rows]
+    def exact(cells: NDArray[Any]) -> Exact:
         if cells.dtype.kind == "f":
             return arrays.rational_array(cells, "table", model=False)
-        whole = paced(cells.flat) if cells.dtype == object else cells.ravel().tolist()
+        whole = paced(cells) if cells.dtype == object else cells.tolist()
         fractions = (Fraction(cell, table._denominator) if cell else ZERO for cell in whole)
-        return arrays.objects(fractions).reshape(cells.shape)
+        return arrays.objects(fractions)
 
-    return _by_rows(exact, table._cells.shape)
+    return _by_cells(exact, table._cells)
 
 
 def approximate(table: Table) -> Floats:
-    def rounded(rows: slice) -> Floats:
-        cells, denominator = table._cells[rows], table._denominator
+    denominator = table._denominator
+
+    def rounded(cells: NDArray[Any]) -> Floats:
         return arrays.floats(cells if denominator == 1 else cells.astype(object) / denominator)
 
-    return _by_rows(rounded, table._cells.shape)
+    return _by_cells(rounded, table._cells)
 
 
 def select(table: Table, rows: Any, columns: Any = slice(None)) -> Table:
@@ -223,7 +228,7 @@ class Magnitudes:
 
     def __init__(self, table: Table) -> None:
         cells, self._denominator = table._cells.ravel(), table._denominator
-        sizes = _by_rows(lambda part: np.abs(cells[part]), cells.shape)
+        sizes = _by_cells(np.abs, cells)
         order = self._order(sizes)
         checkpoint()
         sizes = sizes[order]
@@ -231,7 +236,7 @@ class Magnitudes:
         self._sizes: NDArray[Any] = sizes[fresh]
         del sizes
         if cells.dtype.kind == "f":  # several floats may stand for one fraction
-            floats = _by_rows(lambda i: arrays.nearest_floats(self._sizes[i]), self._sizes.shape)
+            floats = _by_cells(arrays.nearest_floats, self._sizes)
             fresh[fresh.copy()] = kept = _changes(floats)
             self._sizes, self.floats = self._sizes[kept], floats[kept]
         else:

@@ -182,7 +182,8 @@ def _by_clarabel(form: _Form, budget: Budget) -> _Answer | None:
         *(clarabel.SecondOrderConeT(cone.stop - cone.start) for cone in form.cones),
     ]
     settings = clarabel.DefaultSettings()
-    settings.verbose, settings.max_threads, settings.time_limit = False, 1, budget.remaining
+    settings.verbose, settings.max_threads = False, 1
+    settings.time_limit = budget.solver_seconds
     for name, value in _ACCURACY.items():
         setattr(settings, name, value)
     column, row = np.nonzero(rows.T)
@@ -223,7 +224,10 @@ def _by_cvxpy(form: _Form, budget: Budget) -> _Answer | None:
                 warnings.simplefilter("ignore")
                 # With a warm start, cvxpy would keep the accuracy that has just failed.
                 problem.solve(
-                    solver=cp.CLARABEL, warm_start=False, time_limit=budget.remaining, **accuracy
+                    solver=cp.CLARABEL,
+                    warm_start=False,
+                    time_limit=budget.solver_seconds,
+                    **accuracy,
                 )
         except cp.SolverError:
             continue
@@ -244,7 +248,10 @@ def solve_cvxpy(problem: Any, budget: Budget) -> float:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore")
                 problem.solve(
-                    solver=cvxpy.CLARABEL, time_limit=budget.remaining, warm_start=False, **accuracy
+                    solver=cvxpy.CLARABEL,
+                    time_limit=budget.solver_seconds,
+                    warm_start=False,
+                    **accuracy,
                 )
         except cvxpy.SolverError:
             continue

@@ -88,7 +88,7 @@ class LinearSolver:
             _accepted(highs.changeColsBounds(*columns, program.lower / sizes, upper / sizes))
             for _ in range(2):
                 budget.check()
-                _set(highs, "time_limit", highs.getRunTime() + budget.remaining)
+                _set(highs, "time_limit", highs.getRunTime() + budget.solver_seconds)
                 ran = highs.run() != highspy.HighsStatus.kError
                 if ran and (solution := self._read(highs, upper)) is not FAILED:
                     return solution
@@ -156,7 +156,7 @@ def _solve_milp(model: Any, budget: Budget, options: dict[str, Any]) -> MilpAnsw
         form.A.astype(float),
         (np.where(sense <= 0, limits, -np.inf), np.where(sense >= 0, limits, np.inf)),
         mip_rel_gap=0.0,
-        time_limit=budget.remaining,
+        time_limit=budget.solver_seconds,
         **options,
     )
     integer = np.array([variable.is_integer() for variable in form.columns], dtype=np.uint8)

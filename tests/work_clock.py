@@ -1,0 +1,45 @@
+"""A clock that counts work, so that a time limit passes at the same point on any machine."""
+
+import math
+
+from beopt._dimension.search.driver import Searcher
+from beopt._problem import budget
+from beopt._solvers import compiler
+
+CHECK, CHECKPOINT = 400, 10  # in ticks of a microsecond, near what each stands for
+
+
+class WorkClock:
+    def __init__(self):
+        self.ticks = 0
+
+    def __call__(self):
+        return self.ticks / 1e6
+
+
+def install(patch):
+    clock, budgets = WorkClock(), budget.Budget
+    check, overdue, slice_steps = budgets.check, budgets.overdue.fget, Searcher._slice_steps
+
+    def counted_check(self):
+        clock.ticks += CHECK
+        check(self)
+
+    def counted_overdue(self):
+        clock.ticks += CHECKPOINT
+        return overdue(self)
+
+    def counted_slice(self, *most):
+        steps = slice_steps(self, *most)
+        clock.ticks += round(steps * self._step_effort * 1e6)
+        return steps
+
+    patch.setattr(budget, "clock", clock)
+    patch.setattr(budgets, "check", counted_check)
+    patch.setattr(budgets, "overdue", property(counted_overdue))
+    patch.setattr(Searcher, "_slice_steps", counted_slice)
+    # A native solve and the compiler take no time: once begun, they run to the end.
+    patch.setattr(budgets, "solver_seconds", property(lambda b: math.inf if b.remaining else 0.0))
+    patch.setattr(compiler.Kernel, "patience", None)
+    patch.setattr(compiler, "_INTERPRETED_SECONDS", 0)
+    return clock
