@@ -135,7 +135,8 @@ def verify(
             update(printable(model), len(results), len(problems))
             results[model] = known = beopt.verify_known(problem, **limits)
             if sources[model] and known.stop != beopt.Stop.INTERRUPTED:
-                checked = beopt.verify_bounds(*questions[model], **options, **limits)
+                mdp, functions, scale = questions[model]
+                checked = beopt.verify_bounds(mdp, functions, scale, **options, **limits)
                 results[model] = replace(
                     checked, checks=known.checks + checked.checks, stop=checked.stop or known.stop
                 )
