@@ -1,5 +1,6 @@
 from fractions import Fraction
 
+import cvxpy as cp
 import numpy as np
 import pytest
 import reference
@@ -60,23 +61,30 @@ def test_frozen_lake_eight_by_eight_closes():
     assert (result.value, result.proof) == (256, "exact")
 
 
+def finished(result):
+    """The search ran to its end, so `upper` is no trivial bound: only a tie may leave a gap."""
+    assert result.closed or (result.stop == "near-tie" and result.upper == result.lower + 1)
+    return result
+
+
 @settings(max_examples=40)
 @given(CONTINUOUS, testing.scales())
 def test_a_finite_sample_never_passes_the_upper_bound(problem, eps):
     mdp, whole = problem.mdp, problem.functions
+    eps = Fraction(eps) * Fraction(1009, 1000)  # away from the ties of simple fractions
     sample = reference.sampled_members(whole, 12, np.random.default_rng(0))
     for family in ("greedy", "dirac"):
-        upper = beopt.be_dimension(mdp, whole, eps, family, time_limit=3).upper
+        upper = finished(beopt.be_dimension(mdp, whole, eps, family)).upper
         assert beopt.be_dimension(mdp, sample, eps, family).value <= upper
-    assert beopt.eluder_dimension(sample, eps).value <= beopt.eluder_dimension(whole, eps).upper
+    assert beopt.eluder_dimension(sample, eps).value <= beopt.eluder_dimension(whole, eps).value
 
 
 @settings(max_examples=20)
 @given(CONTINUOUS, st.sampled_from(["greedy", "dirac"]))
 def test_the_dimension_does_not_rise_with_eps(problem, family):
     results = [
-        beopt.be_dimension(problem.mdp, problem.functions, eps, family, time_limit=3)
-        for eps in (0.15, 0.3, 0.6, 1.2)
+        finished(beopt.be_dimension(problem.mdp, problem.functions, eps, family))
+        for eps in (0.151, 0.307, 0.601, 1.201)
     ]
     assert all(coarse.lower <= fine.upper for fine, coarse in zip(results, results[1:]))
 
@@ -88,7 +96,11 @@ def test_the_fast_programs_agree_with_the_cvxpy_statement(seed):
     (piece,) = Differences(beopt.LinearClass(features, 1, horizon=1), 0).pieces(Budget())
     rows = np.pad(features[0], ((0, 0), (0, 1)))
     question = piece, rows[1:], rows[0], 0.9, 0.9, Budget()
-    stated = programs.margin_by_cvxpy(*question).bound
+    x = cp.Variable(3)
+    value, norm = rows[0, :3] @ x, cp.norm(rows[1:, :3] @ x) if len(rows) > 1 else 0
+    margin = cp.Maximize(cp.minimum(value - 0.9, value - norm, 0.9 - norm))
+    stated = cp.Problem(margin, [cp.norm(x) <= 1]).solve(solver=cp.CLARABEL)
+    assert programs.margin_by_cvxpy(*question).bound == pytest.approx(stated, abs=1e-4)
     assert programs.margin_by_clarabel(*question).bound == pytest.approx(stated, abs=1e-4)
     assert (programs.margin_in_ball(*question).bound > 0) == (stated > 1e-4)
 
@@ -128,7 +140,6 @@ def test_a_case_too_near_a_tie_stays_a_bracket():
 
 def test_a_failing_solver_is_never_read_as_dependence(monkeypatch):
     monkeypatch.setattr(conic, "solve", lambda *_: FAILED)
-    monkeypatch.setattr(conic, "solve_cvxpy", lambda *_: np.inf)
     result = beopt.eluder_dimension(beopt.LinearClass(np.eye(3)[None], 1, "inf", 1), 0.5)
     assert (result.lower, result.upper, result.stop) == (0, 3, "solver-failure")
 

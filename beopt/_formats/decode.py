@@ -17,6 +17,7 @@ from beopt._problem.layouts import ModelArrays
 from beopt._problem.listed import FiniteClass, ProductClass
 from beopt._problem.mdp import MDP, assemble
 from beopt._problem.numbers import ONE, bounded, index, rational, whole
+from beopt._problem.precision import coarsest
 from beopt._problem.problem import FunctionClass, Known, Problem
 from beopt._problem.states import checked_names, terminal_states
 
@@ -65,6 +66,9 @@ def decode(document: Any, unavailable: str = "error") -> Problem:
         functions = _functions(model.functions, mdp)
     except InputError as error:
         raise InputError(f"functions: {error}") from None
+    if model.precision:
+        mdp._precision = coarsest([mdp._precision, model.precision.mdp])
+        functions._precision = coarsest([functions._precision, model.precision.functions])
     known = []
     for position, answer in enumerate(model.known):
         try:

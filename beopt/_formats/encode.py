@@ -33,6 +33,9 @@ def encode(problem: Problem) -> dict[str, Any]:
     optional = {"name": problem.name, "description": problem.description, "eps": plain(problem.eps)}
     document = {"format": FORMAT, "version": VERSION, **{k: v for k, v in optional.items() if v}}
     document |= encode_mdp(problem.mdp) | {"functions": encode_functions(problem.functions)}
+    parts = {"mdp": problem.mdp._precision, "functions": problem.functions._precision}
+    if rounded := {part: precision for part, precision in parts.items() if precision}:
+        document["precision"] = rounded
     return document | ({"known": list(map(_known, problem.known))} if problem.known else {})
 
 

@@ -76,6 +76,13 @@ class KnownAnswer(_Strict):
     reason: str = "computed"
 
 
+class Precision(_Strict):
+    """The floats that the numbers were computed in. It sets the default tolerances."""
+
+    mdp: Literal["float64", "float32", "float16"] | None = None
+    functions: Literal["float64", "float32", "float16"] | None = None
+
+
 class Model(_Strict):
     """An episodic MDP with a function class. Strings such as "1/3" are exact numbers."""
 
@@ -102,6 +109,7 @@ class Model(_Strict):
         Annotated[Finite | Product | Tabular | Linear, Field(discriminator="kind")] | None
     ) = None
     known: list[KnownAnswer] = []
+    precision: Precision | None = None
 
 
 _CLASSES: dict[Any, type[BaseModel]] = {
@@ -123,6 +131,8 @@ def validated(shape: type[BaseModel], document: Any, where: str = "") -> Any:
         shape = _CLASSES.get(path.pop(1), shape)
     elif path[:1] == ["known"] and len(path) > 1:
         shape = KnownAnswer
+    elif path[:1] == ["precision"] and len(path) > 1:
+        shape = Precision
     place = (
         where + "".join(f"[{p}]" if isinstance(p, int) else f".{p[:60]}" for p in path)
     ).lstrip(".")

@@ -11,9 +11,8 @@ from beopt._problem.arrays import Exact
 from beopt._problem.continuous import LinearClass
 from beopt._problem.listed import ListedClass
 from beopt._problem.numbers import show, sqrt_above
-from beopt._problem.precision import spacing
 from beopt._problem.residuals import target_range
-from beopt._problem.tolerances import GAP, NOISE, ROUNDINGS
+from beopt._problem.tolerances import NOISE
 from beopt._theory.assumptions import Assumption
 from beopt._theory.checks import Check, Interval, Verdict, at_most, judged, resting_on, unmet, worst
 from beopt._theory.evidence import Evidence
@@ -110,16 +109,18 @@ def linear_eluder(e: Evidence) -> Check:
     return _determinant(check, e.dimension("eluder", e.eps), (d, d), 4 * reach**2)
 
 
+def _exact(value: float) -> Fraction | float:
+    return Fraction(value) if math.isfinite(value) else value
+
+
 def _optimistic_values(e: Evidence) -> list[Interval]:
     """A bracket on each episode's optimistic value. Floats get the accuracy of the step."""
     if isinstance(e.functions, ListedClass):
         return [(step.exact_value, step.exact_value) for step in e.golf._steps]
-    brackets = []
-    for step in e.golf._steps:
-        rounding = ROUNDINGS * spacing("float64") * abs(step.value)
-        reached = step.value if step.stop else step.upper  # a closed step attains its bound
-        brackets.append((reached + rounding, step.upper + rounding))
-    return brackets
+    return [
+        (_exact(s.value) + Fraction(s.tolerance), _exact(s.upper) + Fraction(s.tolerance))
+        for s in e.golf._steps
+    ]
 
 
 def _with_run(check: Check, e: Evidence) -> Check:
@@ -228,9 +229,9 @@ def olive_phases(e: Evidence) -> Check:
     if run.stop not in (None, MAX_PHASES, ALL_ELIMINATED):
         return replace(check, note=run.message)
     phases, most = len(run.phases), run.dimension * e.mdp.shape[0] + 1
-    accuracy = 0 if isinstance(e.functions, ListedClass) else Fraction(GAP * e.residual_bound)
+    accuracy = run.phases[-1].gap if run.phases else 0
     ended, loss = not run.stop and phases <= most, run.suboptimality or 0
-    holds, violated = ended and loss <= e.eps, not ended or loss > e.eps + accuracy
+    holds, violated = ended and loss <= e.eps, not ended or loss - e.eps > accuracy
     note = run.message or f"d = {run.dimension}, suboptimality {show(loss)}"
     result = judged(_with_run(check, e), (phases, phases), (most, most), holds, violated, note)
     return _excused(result, e.assumptions.realizability)

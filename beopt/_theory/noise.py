@@ -1,12 +1,14 @@
 """The default tolerances of the rank and the assumptions, from how a model's numbers were made.
 
 A model that came in floats gets room for its rounding errors, in proportion to its size. An exact
-model gets none. Exact numbers that are very long may once have been floats, as in a file that does
-not record its precision, so they get a little. docs/methods.md has the formulas.
+model gets none. Exact numbers that look like doubles may once have been, as in a file that does not
+record its precision, so they get a little. docs/methods.md has the formulas.
 """
 
+import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from decimal import Decimal
 from fractions import Fraction
 from functools import cached_property
 from typing import Any
@@ -83,7 +85,7 @@ class Noise:
         if self._precision:
             size, spread = self._optimal_sizes
             return NOISE * max(spread, min(1.0, size or self._class_size))
-        if not any(map(_has_long_number, paced(self._numbers()))):
+        if not self._may_have_been_floats():
             return 0.0
         mdp, spread = self._mdp, 0.0
         for h, step in enumerate(paced(mdp._steps)):
@@ -115,9 +117,15 @@ class Noise:
         ranges = map(self._functions._layer_range, paced(range(self._mdp.shape[0])))
         return float(max(np.abs(bounds).max() for bounds in ranges))
 
-    def _numbers(self) -> Iterator[Exact]:
-        for step in dict.fromkeys(self._mdp._steps):
-            yield from (step.probability, step.reward)
+    def _may_have_been_floats(self) -> bool:
+        """A row of probabilities was divided by its sum, so only its length gives it away."""
+        steps = dict.fromkeys(self._mdp._steps)
+        values = itertools.chain((step.reward for step in steps), self._class_numbers())
+        return any(map(_is_long, _samples(step.probability for step in steps))) or any(
+            map(_is_a_long_double, _samples(values))
+        )
+
+    def _class_numbers(self) -> Iterator[Exact]:
         functions = self._functions
         if isinstance(functions, LinearClass):
             yield from (functions.features, arrays.objects(functions.radius))
@@ -131,8 +139,18 @@ def _rounding(precision: Precision, size: float) -> float:
     return ROUNDINGS * spacing(precision) * size
 
 
-def _has_long_number(numbers: Exact) -> bool:
-    return any(
-        abs(x.numerator) >= _LONG_NUMERATOR and x.denominator >= _LONG_DENOMINATOR
-        for x in numbers.flat[:: 1 + numbers.size // _SAMPLE]
-    )
+def _samples(blocks: Iterable[Exact]) -> Iterator[Fraction]:
+    for block in paced(blocks):
+        yield from block.flat[:: 1 + block.size // _SAMPLE]
+
+
+def _is_long(x: Fraction) -> bool:
+    return abs(x.numerator) >= _LONG_NUMERATOR and x.denominator >= _LONG_DENOMINATOR
+
+
+def _is_a_long_double(x: Fraction) -> bool:
+    """Whether `x` is a double, or the decimal of 15 digits or more that one prints as."""
+    if not _is_long(x):
+        return False
+    printed = Decimal(repr(float(x)))
+    return x == float(x) or (x == printed and len(printed.as_tuple().digits) >= 15)

@@ -8,7 +8,6 @@ rows that act on (x, 1), and returns a maximiser and an upper bound on the margi
 
 import math
 from fractions import Fraction
-from typing import Any
 
 import numpy as np
 
@@ -20,36 +19,22 @@ from beopt._problem.numbers import sqrt_above
 from beopt._solvers.program import Program, Solution
 
 
-def independence_problem(piece: Piece, earlier: Floats, target: Floats, a: float, b: float) -> Any:
-    import cvxpy as cp
-
-    x = cp.Variable(len(target) - 1, name="x")
-    value = target[:-1] @ x + target[-1]
-    norm = cp.norm(earlier[:, :-1] @ x + earlier[:, -1]) if len(earlier) else 0
-    constraints = [piece.box[0] <= x, x <= piece.box[1]]
-    constraints += [cp.norm(x[span]) <= float(r) for span, (*_, r) in piece.spans() if r]
-    if len(piece.cone):
-        constraints.append(piece.cone @ x >= 0)
-    return cp.Problem(cp.Maximize(cp.minimum(value - a, value - norm, b - norm)), constraints)
-
-
 def margin_by_cvxpy(
     piece: Piece, earlier: Floats, target: Floats, a: float, b: float, budget: Budget
 ) -> Solution:
-    from beopt._solvers.conic import solve_cvxpy
-
-    problem = independence_problem(piece, earlier, target, a, b)
-    margin = solve_cvxpy(problem, budget)
-    if not math.isfinite(margin):
-        return Solution(math.inf)
-    size = np.abs(np.vstack([earlier, target])) @ np.append(np.abs(piece.box).max(axis=0), 1)
-    return Solution(margin + 1e-6 * max(1, size.max()), problem.var_dict["x"].value)
+    return margin_by_clarabel(piece, earlier, target, a, b, budget, through_cvxpy=True)
 
 
 def margin_by_clarabel(
-    piece: Piece, earlier: Floats, target: Floats, a: float, b: float, budget: Budget
+    piece: Piece,
+    earlier: Floats,
+    target: Floats,
+    a: float,
+    b: float,
+    budget: Budget,
+    through_cvxpy: bool = False,
 ) -> Solution:
-    """`independence_problem` without cvxpy's overhead, in variables of unit size."""
+    """The margin as a cone program in variables of unit size. Its bound is a checked dual."""
     from beopt._solvers import conic
 
     low, high = piece.box
@@ -80,7 +65,7 @@ def margin_by_clarabel(
         limits,
         cones,
     )
-    solution = conic.solve(program, budget)
+    solution = conic.solve(program, budget, through_cvxpy)
     if solution.x is None:
         return Solution(math.inf)
     return Solution(solution.bound * a, solution.x[:count] * size)
