@@ -12,13 +12,15 @@ import numpy as np
 from beopt._errors import EmptyConfidenceSet, InputError, brief
 from beopt._learners.parameters import exact_default_beta, paper_beta, reward_ranges
 from beopt._learners.sampler import Sampler, Transition, checked_seed
+from beopt._learners.scoring import optimal_q_for, suboptimality
 from beopt._optimism.continuous_confidence import ContinuousConfidence
 from beopt._optimism.golf import Confidence, confidence_set
 from beopt._optimism.result import StepResult
 from beopt._problem import limits
 from beopt._problem.arrays import Floats, Indices
-from beopt._problem.budget import Budget
+from beopt._problem.budget import Budget, paced
 from beopt._problem.display import Displayable
+from beopt._problem.induction import total
 from beopt._problem.listed import ListedClass
 from beopt._problem.mdp import MDP
 from beopt._problem.numbers import failure_probability, non_negative, whole
@@ -117,23 +119,24 @@ def golf(
     width = _width(mdp, functions, episodes, beta, failure_probability(delta), c, auxiliary)
     if step_time_limit is not None:
         step_time_limit = Budget(step_time_limit).remaining
-    rewards = reward_ranges(mdp)
-    confidence = confidence_set(
-        functions, [], width, mdp._start, auxiliary, method, rewards=rewards
-    )
-    sampler, optimal_q = Sampler(mdp, seed), mdp.optimal_q
+    sampler = Sampler(mdp, seed)
     played: list[tuple[StepResult, list[Transition], bool, Fraction]] = []
     losses: dict[bytes, Fraction] = {}
     stop: str | None = None
     with budget.guard():
+        confidence = confidence_set(
+            functions, [], width, mdp._start, auxiliary, method, rewards=reward_ranges(mdp)
+        )
+        optimal_q = optimal_q_for(mdp, functions)
         try:
             for step, seen in _learn(sampler, confidence, kind, budget, step_time_limit):
                 if step.policy is None:
                     stop = step.stop
                     break
                 if (key := step.policy.tobytes()) not in losses:
-                    losses[key] = mdp.optimal_value - mdp.policy_value(step.policy)
-                played.append((step, seen, confidence.contains(optimal_q), losses[key]))
+                    losses[key] = suboptimality(mdp, step.policy)
+                optimal = optimal_q is not None and confidence.contains(optimal_q)
+                played.append((step, seen, optimal, losses[key]))
                 if progress:
                     progress(len(played))
                 if len(played) == episodes:
@@ -152,7 +155,7 @@ def golf(
         worst_gap=float(gaps.max(initial=0)),
         stop=stop,
         message=_message(stop, steps, float(width)),
-        exact_regret=sum(regrets, Fraction(0)),
+        exact_regret=total(regrets),
         regret=np.cumsum(np.array(regrets, dtype=float)),
         optimism=np.array([step.value for step in steps]),
         gaps=gaps,
@@ -182,9 +185,9 @@ def _learn(
         if kind == "q":
             seen = sampler.episode(policy)
         else:
-            seen = [sampler.episode(policy, probe=h)[-1] for h in range(len(policy))]
+            seen = [sampler.episode(policy, probe=h)[-1] for h in paced(range(len(policy)))]
         yield step, seen
-        for h, s, a, reward, successor in seen:
+        for h, s, a, reward, successor in paced(seen):
             confidence.add(h, s * actions + a, reward, successor)
 
 

@@ -16,10 +16,11 @@ from beopt._learners.parameters import (
     reward_ranges,
 )
 from beopt._learners.sampler import MOST_SAMPLES, Expectations, Sampler, checked_seed
+from beopt._learners.scoring import suboptimality
 from beopt._optimism.olive import METHODS, Survivors, whole_class
 from beopt._problem import arrays, limits
 from beopt._problem.arrays import Floats, Indices
-from beopt._problem.budget import Budget
+from beopt._problem.budget import Budget, paced
 from beopt._problem.display import Displayable
 from beopt._problem.listed import ListedClass
 from beopt._problem.mdp import MDP
@@ -55,7 +56,8 @@ class OlivePhase(Displayable):
 class OliveRun(Displayable):
     """The record of a run. `suboptimality` is V* minus the value of `policy`, exactly.
 
-    If `stop` is set, `message` explains it, and `policy` is only the last one tested.
+    If `stop` is set, `message` explains it, and `policy` is only the last one tested; its
+    `suboptimality` is None if the time ran out before that was known.
     `dimension` is the d that the thresholds use.
     """
 
@@ -119,12 +121,12 @@ def olive(
     most = most or dimension * mdp.shape[0] + 1
     settings = olive_settings(mdp, functions, u, dimension, exact, kind, risk, overrides)
     source = Expectations(mdp) if exact else Sampler(mdp, seed)
-    survivors = whole_class(
-        functions, source.start, reward_ranges(mdp), settings.zeta_elim_squared, kind, method
-    )
     phases: list[OlivePhase] = []
     stop: str | None = None
     with budget.guard():
+        survivors = whole_class(
+            functions, source.start, reward_ranges(mdp), settings.zeta_elim_squared, kind, method
+        )
         try:
             for phase in _learn(source, survivors, settings, kind, budget):
                 phases.append(phase)
@@ -136,6 +138,11 @@ def olive(
         except EmptyConfidenceSet:
             stop = ALL_ELIMINATED
     stop, policy = stop or budget.stop, phases[-1].policy if phases else None
+    loss = None
+    if policy is not None:
+        with (scoring := Budget(budget.remaining)).guard():  # a grace of its own
+            loss = suboptimality(mdp, policy)
+        stop = stop or scoring.stop
     return OliveRun(
         eps=accuracy,
         exact=bool(exact),
@@ -148,7 +155,7 @@ def olive(
         samples_act=settings.samples_act,
         samples_elim=settings.samples_elim,
         episodes=sum(phase.episodes for phase in phases),
-        suboptimality=None if policy is None else mdp.optimal_value - mdp.policy_value(policy),
+        suboptimality=loss,
         stop=stop,
         message=_message(stop, len(phases), exact),
         policy=policy,
@@ -202,8 +209,11 @@ def _dimension_bound(
     if not isinstance(functions, ListedClass):
         part.most_checks = _DIMENSION_CHECKS
     found = solve(bellman_question(mdp, functions, "greedy", kind), u, "auto", part)
-    always = max(universal_bound(mdp, functions, h, u, kind) for h in range(mdp.shape[0]))
-    return min(found.upper, always)
+    if isinstance(functions, ListedClass):  # a continuous class's bracket starts from this bound
+        with budget.guard():
+            steps = paced(range(mdp.shape[0]))
+            return min(found.upper, max(universal_bound(mdp, functions, h, u, kind) for h in steps))
+    return found.upper
 
 
 def _message(stop: str | None, phases: int, exact: bool) -> str:

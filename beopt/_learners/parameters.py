@@ -15,7 +15,7 @@ from beopt._problem import limits
 from beopt._problem.budget import paced
 from beopt._problem.listed import ListedClass
 from beopt._problem.mdp import MDP
-from beopt._problem.numbers import failure_probability, non_negative, positive, whole
+from beopt._problem.numbers import ZERO, failure_probability, non_negative, positive, whole
 from beopt._problem.problem import FunctionClass, check_class, check_problem
 from beopt._problem.residuals import target_range
 
@@ -52,12 +52,7 @@ def exact_default_beta(
 
 def reward_ranges(mdp: MDP) -> list[tuple[Fraction, Fraction]]:
     """The least and the greatest reward of each step."""
-    ranges = {}
-    for step in paced(set(mdp._steps)):
-        rough = step.float_reward  # rounding keeps order, so the extremes are among its extremes
-        least, most = (set(step.reward[rough == end]) for end in (rough.min(), rough.max()))
-        ranges[step] = min(least), max(most)
-    return [ranges[step] for step in mdp._steps]
+    return [step.reward_range for step in paced(mdp._steps)]
 
 
 def paper_beta(
@@ -147,10 +142,9 @@ class _Ranges:
         self, functions: FunctionClass, h: int, rewards: tuple[Fraction, Fraction], unit: Fraction
     ) -> None:
         r_low, r_high = rewards
-        (f_low, f_high), (v_low, v_high) = (
-            (low.min(), high.max())
-            for low, high in (functions._exact_range(h), functions._exact_value_range(h + 1))
-        )
+        f_low, _, f_high = functions._extremes(h)
+        last = h + 1 == functions.shape[0]
+        _, v_low, v_high = (ZERO, ZERO, ZERO) if last else functions._extremes(h + 1)
         size = max(f_high - r_low - v_low, r_high + v_high - f_low)
         self.layer, self.reward, self.value, self.size = (
             float(min(length / unit, _FAR_TOO_WIDE))

@@ -12,7 +12,7 @@ from beopt._optimism.data import Batch
 from beopt._optimism.result import StepResult
 from beopt._problem import arrays
 from beopt._problem.arrays import Exact, Floats, Indices
-from beopt._problem.budget import Budget
+from beopt._problem.budget import Budget, paced
 from beopt._problem.dynamics import Law
 from beopt._problem.listed import FiniteClass, ListedClass
 
@@ -48,7 +48,7 @@ class ListedSurvivors:
         rounding = 1e-15 * (len(batch.pairs) + states + 8) * actions * size + 1e-150
         slack = math.sqrt(zeta_squared) - np.abs(errors)
         kept = slack > 0
-        for link in np.flatnonzero(self._allowed[h] & (np.abs(slack) <= rounding)):
+        for link in paced(np.flatnonzero(self._allowed[h] & (np.abs(slack) <= rounding))):
             layer, next_values = (
                 functions.layers[h][here[link]],
                 functions._values[h + 1][following[link]],
@@ -85,5 +85,6 @@ class ListedSurvivors:
 def mean_errors(q: Exact, batches: list[Batch]) -> list[Fraction]:
     values = [*q[1:].max(axis=2), arrays.zeros(q.shape[1])]
     return [
-        batch.mean(batch.residuals(q[batch.step].ravel(), values[batch.step])) for batch in batches
+        batch.mean(batch.residuals(q[batch.step].ravel(), values[batch.step]))
+        for batch in paced(batches)
     ]

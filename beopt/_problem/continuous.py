@@ -60,8 +60,8 @@ class ContinuousClass:
         raise NotImplementedError
 
     def _layer_range(self, h: int) -> tuple[Floats, Floats]:
-        low, high = self._exact_range(h)
-        return arrays.floats(low), arrays.floats(high)
+        """`_exact_range` in floats, at no cost in fractions for each pair."""
+        raise NotImplementedError
 
     def _exact_value_range(self, h: int) -> tuple[Exact, Exact]:
         """Bounds on V_h at each state, for steps 0..H."""
@@ -71,9 +71,16 @@ class ContinuousClass:
         low, high = (bound.reshape(states, -1).max(axis=1) for bound in self._exact_range(h))
         return low, high
 
+    def _extremes(self, h: int) -> tuple[Fraction, Fraction, Fraction]:
+        """The least of f_h, the least of V_h, and the greatest of both, for steps 0..H−1."""
+        raise NotImplementedError
+
     def _value_range(self, h: int) -> tuple[Floats, Floats]:
-        low, high = self._exact_value_range(h)
-        return arrays.floats(low), arrays.floats(high)
+        horizon, states, _ = self.shape
+        if h == horizon:
+            return np.zeros(states), np.zeros(states)
+        low, high = (bound.reshape(states, -1).max(axis=1) for bound in self._layer_range(h))
+        return low, high
 
     @cached_property
     def _greatest_first_values(self) -> Floats:
@@ -176,6 +183,13 @@ class TabularClass(ContinuousClass):
         low, high = (np.full(self._width(h), bound, dtype=object) for bound in self._box(h))
         return low, high
 
+    def _extremes(self, h: int) -> tuple[Fraction, Fraction, Fraction]:
+        return self.low[h], self.low[h], self.high[h]
+
+    def _layer_range(self, h: int) -> tuple[Floats, Floats]:
+        low, high = (np.full(self._width(h), float(bound)) for bound in self._box(h))
+        return low, high
+
     def log_covering_number(self, radius: Any) -> float:
         """Exact: each entry needs ⌈(high − low) / (2·radius)⌉ centres."""
         cell = 2 * positive(radius, "radius")
@@ -272,6 +286,27 @@ class LinearClass(ContinuousClass):
 
     def _exact_range(self, h: int) -> tuple[Exact, Exact]:
         reach = self._stored[0 if self._shared else h][1] * self.radius[h]
+        return -reach, reach
+
+    @cached_property
+    def _value_lengths(self) -> list[Fraction]:
+        """For each distinct step, the greatest over states of the least dual norm."""
+        return [lengths.reshape(self.shape[1], -1).min(axis=1).max() for _, lengths in self._stored]
+
+    def _extremes(self, h: int) -> tuple[Fraction, Fraction, Fraction]:
+        key, radius = 0 if self._shared else h, self.radius[h]
+        reach = self._relative_lengths[key][0] * radius
+        return -reach, -self._value_lengths[key] * radius, reach
+
+    @cached_property
+    def _relative_lengths(self) -> list[tuple[Fraction, Floats]]:
+        """The greatest dual norm of each distinct step, and every pair's as a share of it."""
+        longest = [(lengths.max(), lengths) for _, lengths in self._stored]
+        return [(top, arrays.floats(lengths / (top or 1))) for top, lengths in longest]
+
+    def _layer_range(self, h: int) -> tuple[Floats, Floats]:
+        longest, shares = self._relative_lengths[0 if self._shared else h]
+        reach = shares * float(longest * self.radius[h])
         return -reach, reach
 
     def log_covering_number(self, radius: Any) -> float:

@@ -164,7 +164,15 @@ class Dynamics:
     def float_reward(self) -> Floats:
         return arrays.floats(self.reward)
 
-    def float_matrix(self) -> Floats:
-        dense = np.zeros((len(self.rows), self.states))
-        np.add.at(dense, (self.pair, self.successor), self.float_probability)
-        return dense
+    @cached_property
+    def reward_range(self) -> tuple[Fraction, Fraction]:
+        rough = self.float_reward  # rounding keeps order, so the extremes are among its extremes
+        return self.reward[rough == rough.min()].min(), self.reward[rough == rough.max()].max()
+
+    @cached_property
+    def sparse_matrix(self) -> Any:
+        """The (S·A, S) transition matrix in floats."""
+        from scipy.sparse import csr_array
+
+        places = self.pair, self.successor
+        return csr_array((self.float_probability, places), (len(self.rows), self.states))

@@ -106,6 +106,13 @@ class ListedClass:
     def _layer_range(self, h: int) -> tuple[Floats, Floats]:
         return self._float_layers[h].min(axis=0), self._float_layers[h].max(axis=0)
 
+    def _extremes(self, h: int) -> tuple[Fraction, Fraction, Fraction]:
+        """The least of f_h, the least of V_h, and the greatest of both. Floats find the places."""
+        layers, values = self._float_layers[h], self._float_values[h]
+        exact = self.layers[h].reshape(layers.shape)
+        least_value = self.layers[h][values == values.min()].max(axis=1).min()
+        return exact[layers == layers.min()].min(), least_value, exact[layers == layers.max()].max()
+
     def _exact_range(self, h: int) -> tuple[Exact, Exact]:
         return self.layers[h].min(axis=0).ravel(), self.layers[h].max(axis=0).ravel()
 

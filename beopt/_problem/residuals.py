@@ -2,12 +2,14 @@
 
 import math
 from fractions import Fraction
+from typing import Any
 
 import numpy as np
 
 from beopt._problem import arrays, table
 from beopt._problem.arrays import Exact, Floats, Indices
 from beopt._problem.budget import Budget, paced
+from beopt._problem.continuous import LinearClass, TabularClass
 from beopt._problem.dynamics import Dynamics
 from beopt._problem.listed import ListedClass
 from beopt._problem.mdp import MDP
@@ -102,11 +104,19 @@ def residual_sizes(mdp: MDP, functions: FunctionClass, h: int) -> Floats:
 
 def target_range(mdp: MDP, functions: FunctionClass) -> Fraction:
     """ρ: the greatest length, over steps, of the range of the targets r + V(s′) that can occur."""
-    lengths = []
+    lengths: dict[Any, Fraction] = {}
     for h, step in paced(enumerate(mdp._steps)):
-        least, most = functions._exact_value_range(h + 1)
-        lengths.append(_extreme_target(step, most, 1) - _extreme_target(step, least, -1))
-    return max(lengths)
+        key: Any = h
+        if h + 1 < mdp.shape[0] and isinstance(functions, TabularClass):
+            low, high = functions._box(h + 1)
+            lengths[key] = step.reward_range[1] - step.reward_range[0] + high - low
+            continue
+        if h + 1 < mdp.shape[0] and isinstance(functions, LinearClass) and functions._shared:
+            key = step, functions.radius[h + 1]
+        if key not in lengths:
+            least, most = functions._exact_value_range(h + 1)
+            lengths[key] = _extreme_target(step, most, 1) - _extreme_target(step, least, -1)
+    return max(lengths.values())
 
 
 def _extreme_target(step: Dynamics, values: Exact, sign: int) -> Fraction:

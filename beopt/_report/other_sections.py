@@ -221,7 +221,7 @@ def _(result: Verification) -> list[Section]:
 
 @sections.register
 def _(report: Report) -> list[Section]:
-    value = show(report.optimal_value)
+    value = "unknown" if report.optimal_value is None else show(report.optimal_value)
     head = (
         "H = {}, S = {}, A = {}".format(*report.shape) + f", V* = {value}, ε = {show(report.eps)}"
     )

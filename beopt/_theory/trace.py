@@ -58,9 +58,7 @@ def _residuals(
     values = np.concatenate([q.max(axis=3), np.zeros((len(q), 1, states))], axis=1)
     residuals = q.reshape(len(q), horizon, -1).copy()
     for h, step in enumerate(mdp._steps):
-        residuals[:, h] -= (
-            arrays.floats(step.mean_reward) + values[:, h + 1] @ step.float_matrix().T
-        )
+        residuals[:, h] -= arrays.floats(step.mean_reward) + values[:, h + 1] @ step.sparse_matrix.T
     rounding = _ROUNDING * float(np.abs(q).max() + np.abs(residuals).max())
     if np.abs(residuals).max() > _CLEAR * rounding:
         return residuals, rounding
@@ -83,7 +81,7 @@ def trace(mdp: MDP, functions: FunctionClass, run: GolfRun, eps: Fraction) -> Tr
     loads, large, largest = np.zeros((3, horizon)), np.zeros((horizon, 2), dtype=np.int64), 0.0
     exact: dict[Any, list[Fraction]] = {}
     for h, step in enumerate(mdp._steps):
-        moves = step.float_matrix()
+        moves = step.sparse_matrix
         on_pairs = all_residuals[:, h]
         pair_law = np.zeros(on_pairs.shape)
         np.put_along_axis(pair_law, greedy[:, h], state_laws, axis=1)
