@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from beopt._optimism.incumbent import PRUNING_GAP, Incumbent
+from beopt._optimism.incumbent import PRUNING_GAP, Incumbent, gap_at
 from beopt._optimism.relaxation import Relaxation, Solver, TooLarge, solve_sharply
 from beopt._optimism.tightening import tighten
 from beopt._problem.arrays import Floats
@@ -151,7 +151,7 @@ class PatternSearch:
         if best.worth(q) <= best.value + best.pruning_gap / 4:
             return
         if all(fit.within(q, slack * fit.weights) for fit in reversed(best.fits)):
-            best.offer(self._relaxation.repaired(solution.x))
+            best.offer(self._relaxation.repaired(solution.x, gap_at(best.worth(q)) / 4))
             if best.worth(q) > best.value + best.pruning_gap / 2:
                 best.offer(q)
 

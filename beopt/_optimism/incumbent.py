@@ -29,7 +29,7 @@ class Incumbent:
 
     @property
     def pruning_gap(self) -> float:
-        return _gap(self.value) / 4
+        return gap_at(self.value) / 4
 
     @property
     def closed(self) -> bool:
@@ -41,7 +41,7 @@ class Incumbent:
     def offer(self, q: Floats, discount: float = 0.0) -> bool:
         """Keep a member of the class that meets every fit and is better, but for `discount`."""
         value = self.worth(q)
-        if kept := value > self.value - discount and all_hold(self.fits, q, _gap(value) / 4):
+        if kept := value > self.value - discount and all_hold(self.fits, q, gap_at(value) / 4):
             self.q, self.value = q, value
         return kept
 
@@ -51,7 +51,7 @@ class Incumbent:
     def result(self, budget: Budget) -> StepResult:
         if self.upper == -math.inf:  # proven, whatever passed the test in floats
             raise EmptyConfidenceSet("no member of the class satisfies the constraints")
-        upper, gap = max(self.upper, self.value), _gap(self.value)
+        upper, gap = max(self.upper, self.value), gap_at(self.value)
         upper += 1e-14 * abs(upper)
         stop = None
         if upper - self.value > gap:
@@ -62,5 +62,5 @@ class Incumbent:
         )
 
 
-def _gap(value: float) -> float:
+def gap_at(value: float) -> float:
     return max(GAP, RELATIVE_GAP * abs(value)) if value > -math.inf else GAP

@@ -5,6 +5,7 @@ its actions. V ≥ f(a) for every a, and V ≤ f(a) + Σ_b lead[b, a]·z_b. When
 the maximum exactly, in both directions.
 """
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
@@ -143,7 +144,8 @@ class Relaxation:
             for i in np.flatnonzero(~flat):
                 own = slice(sizes[:i].sum(), sizes[: i + 1].sum())
                 cones.append(_ball(matrix[own], -layer.offset[own], radii[i]))
-            if bound := self.functions._ball(h):
+            bound = self.functions._ball(h)
+            if bound and math.hypot(*np.maximum(-layer.theta_low, layer.theta_high)) > bound / 2:
                 theta = np.zeros((layer.on_theta.shape[1], width))
                 theta[:, self._theta(h)] = np.eye(len(theta))
                 cones.append(_ball(theta, np.zeros(len(theta)), float(bound)))
@@ -224,10 +226,10 @@ class Relaxation:
         )
         return np.stack(list(layers)).reshape(functions.shape)
 
-    def repaired(self, x: Floats) -> Floats:
+    def repaired(self, x: Floats, most: float) -> Floats:
         """`function(x)`, moved a little so that rounding leaves it inside the fits."""
         thetas = [x[self._theta(h)] for h in range(len(self.layers))]
-        return repaired(self.functions, self.layers, thetas)
+        return repaired(self.functions, self.layers, thetas, most)
 
     def leaf(self, node: np.ndarray, scores: Floats) -> np.ndarray:
         """The leaf below `node` that takes the action with the best score in each state."""

@@ -15,17 +15,37 @@ _MARGIN, _RELATIVE_MARGIN = 1e-9, 3e-13
 
 
 def repaired(
-    functions: ContinuousClass, layers: Sequence[Layer], thetas: Sequence[Floats]
+    functions: ContinuousClass, layers: Sequence[Layer], thetas: Sequence[Floats], most: float
 ) -> Floats:
-    """A member of the class near the parameters. Last step first, since its values are targets."""
+    """A member of the class near the parameters, but for rounding errors of at most `most`.
+
+    The last step comes first, since its values are the targets of the one before.
+    """
     q, values = np.zeros(functions.shape), np.zeros(0)
     for h, layer in reversed(list(enumerate(layers))):
         theta = functions._clipped(h, thetas[h])
         if layer.fits:
             theta = _moved_inside(functions, h, layer, theta, values)
         q[h].flat = functions._float_layer(h, layer.pairs, theta)
+        if layer.fits and _MARGIN < 1e-14 * np.abs(theta / layer.theta_sizes).max() < 10 * most:
+            _undo_cancellation(functions, h, layer, q, most)
         values = q[h, layer.states].max(axis=1)
     return q
+
+
+def _undo_cancellation(
+    functions: ContinuousClass, h: int, layer: Layer, q: Floats, most: float
+) -> None:
+    """Huge parameters can give small values, whose rounding is then corrected in the values."""
+    inverse, design = balanced_inverse(layer.on_theta), functions._design_on(h, layer.pairs)
+    if (np.count_nonzero(design, axis=1) <= 1).all():
+        return  # a value with one term has nothing to cancel
+    for _ in range(_ROUNDS):
+        errors = np.concatenate([fit.error(q) for fit in layer.fits])
+        step = inverse @ (_aims(layer, errors, _MARGIN * layer.weights) - errors)
+        change = functions._float_layer(h, layer.pairs, step)
+        if np.abs(change).max() <= most:
+            q[h] += change.reshape(q[h].shape)
 
 
 def _moved_inside(
