@@ -99,9 +99,12 @@ class ContinuousConfidence:
         return q
 
     def contains(self, q: Exact) -> bool:
-        """Quick when it is asked about the same array again and again."""
+        """Quick when it is asked about the same array again and again.
+
+        That array is Q*, which may come from a model that was built in floats.
+        """
         if self._tracked is None or self._tracked[0] is not q:
-            self._tracked = q, self._units.function(q), self.in_class(q)
+            self._tracked = q, self._units.function(q), belongs(self._units.given, q, "float64")
         _, g, in_class = self._tracked
         if not in_class:
             return False
@@ -117,9 +120,6 @@ class ContinuousConfidence:
             ):
                 return False
         return True
-
-    def in_class(self, q: Exact) -> bool:
-        return belongs(self._units.given, q)
 
     def excess(self, q: Exact) -> tuple[Floats, list[int]]:
         """Each step's excess loss, and the steps at which it is above β."""

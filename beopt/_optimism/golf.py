@@ -12,6 +12,7 @@ from beopt._errors import InputError, choice
 from beopt._optimism.continuous_confidence import ContinuousConfidence
 from beopt._optimism.data import count_events
 from beopt._optimism.listed_confidence import ListedConfidence
+from beopt._optimism.nearest import belongs, precision_as_given
 from beopt._optimism.result import Membership, StepResult
 from beopt._optimism.units import Rewards, Units
 from beopt._problem.budget import Budget
@@ -103,7 +104,11 @@ def golf_membership(
     """Whether the function `q` is in the confidence set, with each step's excess loss."""
     confidence = confidence_set(functions, data, beta, auxiliary=auxiliary)
     f = checked_function(q, functions.shape)
-    (excess, violated), in_class = confidence.excess(f), confidence.in_class(f)
+    excess, violated = confidence.excess(f)
+    if isinstance(functions, ListedClass):
+        in_class = functions._find(f) is not None
+    else:
+        in_class = belongs(functions, f, precision_as_given(q))
     return Membership(in_class and not violated, in_class, excess, tuple(violated))
 
 

@@ -135,9 +135,6 @@ class ListedConfidence:
         following = [*member[1:], 0]
         return [i * len(step.values) + j for i, j, step in zip(member, following, self._steps)]
 
-    def in_class(self, q: Exact) -> bool:
-        return self._functions._find(q) is not None
-
     def excess(self, q: Exact) -> tuple[Floats, list[int]]:
         """Each step's excess loss, and the steps at which it is above β."""
         following = [*q[1:].max(axis=2), arrays.zeros(q.shape[1])]

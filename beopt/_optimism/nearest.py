@@ -11,8 +11,8 @@ from beopt._problem.arrays import Exact, Floats
 from beopt._problem.budget import Budget
 from beopt._problem.continuous import ContinuousClass, LinearClass, TabularClass
 from beopt._problem.numbers import ZERO, sqrt_above
-from beopt._problem.precision import spacing
-from beopt._problem.tolerances import NOISE, ROUNDINGS
+from beopt._problem.precision import Precision, coarsest, precision_of, spacing
+from beopt._problem.tolerances import CLASS_ROUNDING, NOISE, ROUNDINGS
 from beopt._problem.unit_regions import unit_region
 from beopt._solvers.program import Program
 
@@ -88,13 +88,26 @@ def _chebyshev(design: Floats, layer: Floats, ball: bool) -> Program:
     )
 
 
-def belongs(functions: ContinuousClass, q: Exact) -> bool:
-    """Whether a function is in the class, within the tolerance that floats need."""
+def belongs(functions: ContinuousClass, q: Exact, precision: Precision) -> bool:
+    """Whether a function, whose entries were rounded to `precision`, is in the class.
+
+    A distance that is proven in rationals rules it out, unless floats can explain that distance.
+    """
+    precision = coarsest([precision, functions._precision])
     size = np.abs(q).max()
+    rounding = Fraction(ROUNDINGS * spacing(precision)) * size
     for h, layer in enumerate(q):
         low, high = functions._exact_range(h)
         spread = min(size, (high - low).max())
-        allowed = Fraction(NOISE) * spread + Fraction(ROUNDINGS * spacing("float64")) * size
-        if distance(functions, h, layer.ravel(), Budget())[1] > allowed:
+        lower, upper, _ = distance(functions, h, layer.ravel(), Budget())
+        if lower > (Fraction(CLASS_ROUNDING) * spread + rounding if precision else 0):
+            return False
+        if upper > Fraction(NOISE) * spread + rounding:
             return False
     return True
+
+
+def precision_as_given(q: Any) -> Precision:
+    """In an array of floats, such as a step's function, even a short number may be rounded."""
+    in_floats = isinstance(q, np.ndarray) and q.dtype.kind == "f"
+    return precision_of(q) or ("float64" if in_floats else None)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 from beopt._errors import EmptyConfidenceSet, InputError, choice
 from beopt._optimism.data import Batch, checked_batches
 from beopt._optimism.listed_survivors import ListedSurvivors, mean_errors
-from beopt._optimism.nearest import belongs
+from beopt._optimism.nearest import belongs, precision_as_given
 from beopt._optimism.result import Membership, StepResult, Survival
 from beopt._optimism.units import Rewards, Units
 from beopt._problem import arrays
@@ -115,7 +115,7 @@ def olive_membership(functions: FunctionClass, batches: Any, zeta: Any, q: Any) 
     if isinstance(functions, ListedClass):
         in_class = functions._find(f) is not None
     else:
-        in_class = belongs(functions, f)
+        in_class = belongs(functions, f, precision_as_given(q))
     violated = tuple(phase for phase, error in enumerate(errors) if abs(error) > threshold)
     return Membership(in_class and not violated, in_class, arrays.floats(errors), violated)
 

@@ -14,6 +14,8 @@ GAP = 1e-6
 RELATIVE_GAP = 1e-9
 # A function in floats may miss a row of a constraint by this share of that row's own terms.
 FEASIBILITY = 1e-13
+# A function in floats is in a class if it is this near, beside the spread of its values.
+CLASS_ROUNDING = 1e-12
 # A direction of the visited features is unseen if it is this small beside the largest, once each
 # pair and each feature has size 1. It is what rounding leaves of a dependence among floats.
 FEATURE_NOISE = 1e-13
