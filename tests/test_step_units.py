@@ -111,7 +111,9 @@ def test_a_seeded_golf_run_is_the_same_in_any_units(kind, seed, scale, shifts, b
     problem = reference.random_problem(kind, seed)
     change = Change(problem.functions, scale, shifts)
     plain = beopt.golf(problem.mdp, problem.functions, 12, beta, seed)
-    changed = beopt.golf(change.mdp(problem.mdp), change.functions, 12, beta and beta * scale**2, seed)
+    changed = beopt.golf(
+        change.mdp(problem.mdp), change.functions, 12, beta and beta * scale**2, seed
+    )
     assert changed.data == change.rows(plain.data)
     assert changed.exact_regret == scale * plain.exact_regret
     assert changed.beta / scale**2 == pytest.approx(plain.beta, rel=1e-14)

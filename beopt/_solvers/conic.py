@@ -168,10 +168,16 @@ def _rescaled(form: _Form, view: _View) -> tuple[_Form, Floats]:
         largest[cone] = largest[cone].max()
     factors = row_factors(largest, 1)
     limits = (form.limits - form.rows @ view.origin) * factors
-    cut = [*range(form.ends[0], form.ends[4]), *(cone.start for cone in form.cones)]
-    limits[cut] = np.minimum(limits[cut], view.reach)
     weight = float(row_factors(np.abs(objective).max(), _WELL_SCALED))
-    return _Form(objective * weight, rows * factors[:, None], limits, form.ends), factors / weight
+    # A limit that was cut down is not the program's, so its multiplier is left out of the bound.
+    cut = np.zeros(len(limits), dtype=bool)
+    cut[form.ends[0] : form.ends[4]] = limits[form.ends[0] : form.ends[4]] > view.reach
+    limits[cut] = view.reach
+    for cone in form.cones:
+        if limits[cone.start] > (enough := view.reach + 2 * math.hypot(*limits[cone][1:])):
+            cut[cone], limits[cone.start] = True, enough
+    rescaled = _Form(objective * weight, rows * factors[:, None], limits, form.ends)
+    return rescaled, ~cut * factors / weight
 
 
 def _by_clarabel(form: _Form, budget: Budget) -> _Answer | None:
