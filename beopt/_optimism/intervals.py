@@ -41,6 +41,7 @@ class Layer:
     value_low: Floats = field(init=False)
     lead: Floats = field(init=False)
     allowed: np.ndarray = field(init=False)
+    empty: bool = False  # proven: some value's upper bound is below its lower bound
 
     @cached_property
     def weights(self) -> Floats:
@@ -118,6 +119,7 @@ def _layer(
         spare = free.any(axis=1)
         layer.allowed[spare] = np.eye(actions, dtype=bool)[free[spare].argmax(axis=1)]
     layer.high, layer.value_low = greatest(features), (-greatest(-features)).max(axis=1)
+    layer.empty = bool((greatest(design) + greatest(-design) < 0).any())
     return layer
 
 

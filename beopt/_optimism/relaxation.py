@@ -71,6 +71,7 @@ class Relaxation:
         self.root = np.concatenate([layer.allowed for layer in layers])
         if pinned is not None:
             self.root[pinned[self.steps, self.states]] = True
+        self.root &= not any(layer.empty for layer in layers)
         self._theta_ends = np.cumsum([0, *(layer.on_theta.shape[1] for layer in layers)])
         self._state_ends = np.cumsum([0, *(len(layer.states) for layer in layers)])
         self.values = self._theta_ends[-1] + np.arange(len(self.states))
