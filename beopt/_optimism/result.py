@@ -7,7 +7,6 @@ from typing import Any
 from beopt._problem.arrays import Floats, Indices
 from beopt._problem.budget import Stop
 from beopt._problem.display import Displayable
-from beopt._problem.tolerances import GAP as GAP
 
 
 @dataclass(frozen=True, eq=False)

@@ -80,6 +80,7 @@ def _(step: StepResult) -> list[Section]:
         f"upper bound {step.upper:.9g} ({step.proof})",
         f"member {step.member}" * (step.member is not None),
         f"still open ({step.stop})" * bool(step.stop),
+        f"the function misses a constraint by {step.miss:.3g}" * bool(step.miss),
     )
     return [Section(f"optimistic value {step.value:.9g}", lines)]
 

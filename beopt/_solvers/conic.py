@@ -242,25 +242,3 @@ def _by_cvxpy(form: _Form, budget: Budget) -> _Answer | None:
         duals = [c.dual_value for c in flat] + [part for c in cones for part in c.dual_value]
         return x.value, np.concatenate([np.ravel(part) for part in duals])
     return _by_clarabel(form, budget)  # cvxpy need not hand back the ray of an infeasible program
-
-
-def solve_cvxpy(problem: Any, budget: Budget) -> float:
-    """The maximum of a cvxpy problem: −inf if it is infeasible, +inf if the solver failed."""
-    import cvxpy
-
-    for accuracy in (_ACCURACY, {}):
-        budget.check()
-        try:
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore")
-                problem.solve(
-                    solver=cvxpy.CLARABEL,
-                    time_limit=budget.solver_seconds,
-                    warm_start=False,
-                    **accuracy,
-                )
-        except cvxpy.SolverError:
-            continue
-        if problem.status in (cvxpy.OPTIMAL, cvxpy.INFEASIBLE):
-            return float(problem.value)
-    return math.inf
