@@ -25,7 +25,7 @@ from beopt._problem import arrays, limits
 from beopt._problem.budget import Budget, Stop, paced, thread_count
 from beopt._problem.display import Displayable
 from beopt._problem.mdp import MDP
-from beopt._problem.numbers import ONE, positive, show
+from beopt._problem.numbers import ONE, ZERO, positive, show
 from beopt._problem.problem import FunctionClass
 from beopt._problem.reading import Reading
 from beopt._problem.residuals import residual_range
@@ -235,7 +235,7 @@ def _grid(question: Question, least: Fraction | None, grid: Any, budget: Budget)
             else:
                 low, high = subject._exact_range(h)
                 top = max(top, (high - low).max())
-    top = max(top * Fraction(21, 20), 2 * (least or 0)) or ONE
+    top = max(top * Fraction(21, 20), 2 * (least or ZERO)) or ONE
     bottom = least or max(_in_digits(top / 100, 2), Fraction(1, limits.MAGNITUDE))
     top = max(top, 2 * bottom)
     span = top / bottom

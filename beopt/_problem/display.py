@@ -28,7 +28,7 @@ class Displayable:
 
     def __init_subclass__(cls) -> None:
         if "__repr__" not in vars(cls):  # `dataclass` keeps a method that the class already has
-            cls.__repr__ = _repr  # type: ignore[method-assign, assignment]
+            cls.__repr__ = _repr  # type: ignore[method-assign]
 
     def __str__(self) -> str:
         from beopt._report.text import as_text

@@ -2,7 +2,7 @@
 
 import itertools
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
 from fractions import Fraction
@@ -16,6 +16,7 @@ from beopt._dimension.sequence import Chain, checked_chain
 from beopt._problem import arrays, linalg
 from beopt._problem.arrays import Exact, Floats
 from beopt._problem.budget import Budget
+from beopt._solvers.program import Solution
 
 _MOST_PIECES = 2_000
 _POOL_CELLS = 100_000
@@ -63,7 +64,7 @@ class Oracle:
         piece = self._hull or self._pieces[0]
         self._extent = np.abs(piece.float_expand) @ np.append(np.abs(piece.box).max(axis=0), 1)
         self.sizes: Floats = np.abs(self._lifted) @ self._extent  # bounds on |mean|, by column
-        self._solve = programs.margin_by_clarabel
+        self._solve: Callable[..., Solution] = programs.margin_by_clarabel
         if self.symmetric and piece.blocks[0][3]:
             self._solve = programs.margin_in_ball
             self.sizes = np.linalg.norm(self._lifted, axis=1) * piece.box[1][0]

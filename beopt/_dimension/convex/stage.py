@@ -55,7 +55,7 @@ def normalised_question(
 ) -> ConvexQuestion:
     """The same question at ε = 1, which is the only one that floats ever see."""
     entries = np.nonzero(lifted)
-    unit = max(eps, np.abs(lifted[entries]).max(initial=eps) / _WIDEST_RATIO)
+    unit = max(eps, max(map(abs, lifted[entries]), default=eps) / _WIDEST_RATIO)
     scaled = lifted.copy()
     scaled[entries] /= unit
     return ConvexQuestion(witnesses, scaled, unit, distributions, bound, complete)

@@ -148,7 +148,7 @@ class LinearResiduals(Witnesses):
         reach = functions._exact_value_range(h + 1)[1][self._successors]
         self._scale = np.append(np.full(here.width, here.half), reach)
         self._centre = arrays.zeros(len(self._scale))
-        stretch = later.half / np.where(reach.astype(bool), reach, ONE)
+        stretch = arrays.objects(later.half / (most or ONE) for most in reach)
         self._next = functions.features[h + 1][self._successors] * stretch[:, None, None]
         self._float_next = arrays.floats(self._next)
         self._leads: dict[tuple[int, int], Floats] = {}
