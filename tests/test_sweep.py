@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import suppress
 
 import pytest
 from distributed import Client, LocalCluster
@@ -127,13 +128,17 @@ def test_two_sweeps_cannot_share_a_file(tmp_path):
         beopt.sweep("separation", tmp_path / "s.jsonl", jobs=1, progress=start_another)
 
 
-def test_a_dask_cluster_survives_a_killed_worker(tmp_path):
-    grid = {"tasks": "golf", "seeds": range(30), "episodes": 1_500}
+@pytest.fixture
+def cluster(tmp_path):
     options = {"host": "127.0.0.1", "dashboard_address": None, "local_directory": tmp_path}
-    with (
-        LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster,
-        Client(cluster) as client,
-    ):
+    yield (started := LocalCluster(n_workers=2, threads_per_worker=1, **options))
+    with suppress(TimeoutError):  # Dask kills a worker that is slow to close, and then complains
+        started.close()
+
+
+def test_a_dask_cluster_survives_a_killed_worker(cluster, tmp_path):
+    grid = {"tasks": "golf", "seeds": range(30), "episodes": 1_500}
+    with Client(cluster) as client:
         victim, pid = client.run(os.getpid).popitem()
 
         def kill_midway(done, total):
