@@ -150,6 +150,8 @@ class PatternSearch:
         slack = _NEAR_MISS * max(1.0, np.abs(q).max())
         if best.worth(q) <= best.value + best.pruning_gap / 4:
             return
+        if not best.shown and best.offer(q):
+            return
         if all(fit.within(q, slack * fit.weights) for fit in reversed(best.fits)):
             best.offer(self._relaxation.repaired(solution.x, gap_at(best.worth(q)) / 4))
             if best.worth(q) > best.value + best.pruning_gap / 2:
@@ -158,7 +160,9 @@ class PatternSearch:
     def move_inside(self) -> None:
         """Trade a function on the edge of the set for one just inside, if that keeps the gap."""
         best, relaxation = self._best, self._relaxation
-        if best.q is None or not all(fit.radius for fit in best.fits) or self._inside(best.q):
+        if best.q is None or not best.shown:
+            return
+        if not all(fit.radius for fit in best.fits) or self._inside(best.q):
             return
         node = relaxation.leaf(relaxation.root, best.q[relaxation.steps, relaxation.states])
         program = relaxation.eased(-best.pruning_gap / 25)

@@ -63,8 +63,10 @@ class ContinuousSurvivors:
         self._batches.append(batch)
         self._zeta = sqrt_above(zeta_squared)
 
-    def optimum(self, budget: Budget) -> StepResult:
+    def optimum(self, budget: Budget, shown: bool = False) -> StepResult:
+        """A run keeps only the policy, and need not have the function polished to be `shown`."""
         best, previous = Incumbent(self._functions, self._fits, self._start), self._previous
+        best.shown = shown
         if previous:
             best.cap(previous.upper)  # the sets are nested
         best.offer(self._functions._float_centre())
@@ -79,7 +81,7 @@ class ContinuousSurvivors:
 
     def checked_optimum(self, budget: Budget) -> StepResult:
         """`optimum` with its miss. If floats found no true member, rationals may prove it empty."""
-        step = self.optimum(budget)
+        step = self.optimum(budget, shown=True)
         if step.q is not None:
             step = replace(step, miss=self.miss(step.q))
         if (step.q is None or step.miss) and not budget.stop:
@@ -132,7 +134,7 @@ class ContinuousSurvivors:
         """A survivor for which the actions, if any are given, are greedy. None if there is none."""
         try:
             q = (
-                self.optimum(budget).q
+                self.optimum(budget, shown=True).q
                 if actions is None
                 else self._leading(actions, strict, budget)
             )

@@ -25,6 +25,7 @@ class Incumbent:
         self.value = -math.inf
         self.upper = float(start @ functions._greatest_first_values)
         self.nodes = 0
+        self.shown = True  # the user sees the function, so it should be a member after rounding
         self.stuck: Stop | None = None
 
     @property

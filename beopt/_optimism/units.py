@@ -98,8 +98,11 @@ class Units:
         q, value, rounding = None, -math.inf, 0.0
         if step.q is not None:
             q = self.restored(step.q)
-            firsts = {s: Fraction(q[0, s].max()) for s in start}
-            value = float(expectation(start, firsts))
+            firsts = q[0].max(axis=1).tolist()
+            if len(start) == 1:
+                value = firsts[next(iter(start))]
+            else:
+                value = float(expectation(start, {s: Fraction(firsts[s]) for s in start}))
             rounding = 8 * math.ulp(max(abs(value), abs(self._float_shifts.item(0))))
         upper = min(self._shifts[0] + self.unit * Fraction(step.upper), self._ceiling)
         tolerance = float(self.unit) * step.tolerance + rounding
