@@ -19,7 +19,7 @@ from beopt._problem.numbers import ZERO, failure_probability, non_negative, posi
 from beopt._problem.problem import FunctionClass, check_class, check_problem
 from beopt._problem.residuals import target_range
 
-_FAR_TOO_WIDE = 10**100  # for any sample size, and yet its square is a float
+_FAR_TOO_WIDE = Fraction(10**100)  # for any sample size, and yet its square is a float
 
 
 def default_beta(

@@ -112,7 +112,7 @@ class ExactSurvivors:
             design = self._f[h, ..., h * self._width :][..., : self._width].reshape(-1, self._width)
             theta = linalg.pseudo_inverse(design).dot(arrays.objects(map(Fraction, near[h].flat)))
             centre = arrays.objects(self._functions._rounded(h, arrays.floats(theta)))
-        room = max(radius - sqrt_above(centre.dot(centre)), 0) / Fraction(
+        room = max(radius - sqrt_above(centre.dot(centre)), Fraction(0)) / Fraction(
             math.isqrt(self._width) + 1
         )
         return [(x - room, x + room) for x in centre]

@@ -76,7 +76,7 @@ class Units:
         )
 
     def radius(self, square: Fraction) -> float:
-        return float(min(sqrt_above(square / self.unit**2), 10**150))
+        return float(min(sqrt_above(square / self.unit**2), Fraction(10**150)))
 
     def function(self, q: Exact) -> Floats:
         """The user's function in these units."""

@@ -61,16 +61,12 @@ def solve(program: Program, budget: Budget, through_cvxpy: bool = False) -> Solu
         bound = min(best.bound, found.bound)
         if bound == -math.inf:
             return INFEASIBLE
-        best = replace(min(found, best, key=lambda s: _distance(s, bound, lifted)), bound=bound)
+        best = replace(min(found, best, key=lambda s: s.distance(bound, lifted)), bound=bound)
         if best.settles(lifted):
             break
     if best.x is None or best.row_duals is None:
         return best
     return Solution(best.bound, best.x[: len(program.lower)], best.row_duals[: len(program.matrix)])
-
-
-def _distance(solution: Solution, bound: float, program: Program) -> float:
-    return math.inf if solution.x is None else abs(bound - program.objective @ solution.x)
 
 
 def _views(program: Program) -> Iterator[_View]:

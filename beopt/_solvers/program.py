@@ -43,11 +43,15 @@ class Solution:
     x: Floats | None = None
     row_duals: Floats | None = None
 
+    def distance(self, bound: float, program: Program) -> float:
+        """How far the point's objective is from a bound."""
+        return math.inf if self.x is None else abs(bound - float(program.objective @ self.x))
+
     def settles(self, program: Program) -> bool:
         """Whether the bound is as good as a solver can make it, so that no retry is of use."""
         if self.x is None or self.bound == math.inf:
             return self.bound == -math.inf
-        return abs(self.bound - program.objective @ self.x) <= max(1e-7, 1e-10 * abs(self.bound))
+        return self.distance(self.bound, program) <= max(1e-7, 1e-10 * abs(self.bound))
 
 
 FAILED = Solution(math.inf)
@@ -81,4 +85,4 @@ class DualCheck:
 def row_factors(largest: Floats, most: float) -> Floats:
     """Powers of two that bring each row's largest entry to between about 1 and `most`."""
     largest = np.where(largest > 1e-290, largest, 1)
-    return 2.0 ** np.round(np.log2(np.clip(largest, 1, most) / largest))
+    return np.exp2(np.round(np.log2(np.clip(largest, 1, most) / largest)))
