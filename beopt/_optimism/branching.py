@@ -14,7 +14,7 @@ from beopt._problem.budget import Budget, Stop
 from beopt._solvers.program import Solution
 
 _FIRST_TIGHTENING, _TIGHTENING_GROWTH = 15, 5  # in nodes
-_MILP_AFTER = 400  # nodes; on the few steps that need more, HiGHS often finds the best pattern
+_MILP_AFTER = 10_000  # nodes; HiGHS supplies only a pattern, which is seldom worth its cost sooner
 _DELAY_DISCOUNT = 0.1
 _EASES = (1e-10, -2e-9, -1e-8, -3e-8, -1e-7, -1e-6)
 _NEAR_MISS = 1e-6  # relative to a row's terms: a point this near the set is worth repairing
