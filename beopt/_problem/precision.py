@@ -41,7 +41,7 @@ def precision_of(*given: Any) -> Precision:
 def _float_arrays(items: list[Any]) -> Iterator[np.ndarray]:
     nested: list[Any] = []
     for kind in set(map(type, items)):
-        own = (item for item in items if type(item) is kind)
+        own: Iterator[Any] = (item for item in items if type(item) is kind)
         if issubclass(kind, float | np.floating):
             yield np.array(list(own))
         elif issubclass(kind, list | tuple | Mapping):
