@@ -2,21 +2,27 @@
 
 import math
 from fractions import Fraction
+from functools import lru_cache
 
 from beopt._problem.mdp import MDP
 from beopt._problem.problem import FunctionClass
 from beopt._problem.residuals import residual_sizes
 
+_MANY_STEPS = 1_000
 
-def determinant_bound(rank: int, zeta: Fraction | float, eps: Fraction) -> int:
+
+def determinant_bound(rank: int, zeta: Fraction | float, eps: Fraction, rough: bool = False) -> int:
     """The greatest n with (1 + 1/(1+c))ⁿ < (1 + nζ²/(c·rank·ε²))^rank, at the best of a few c."""
     if rank == 0 or zeta <= eps:
         return 0
     ratio = Fraction(zeta) / eps
     log_ratio = 2 * (math.log(ratio.numerator) - math.log(ratio.denominator))
+    if rough:  # rounded up, so that the many steps of a long horizon share a few searches
+        log_ratio = math.ceil(log_ratio * 64) / 64
     return min(_largest(rank, log_ratio, c) for c in (1.0, 0.5, 0.25, 0.1))
 
 
+@lru_cache(maxsize=4_096)
 def _largest(rank: int, log_ratio: float, c: float) -> int:
     def possible(n: int) -> bool:
         x = log_ratio + math.log(n / (c * rank))
@@ -40,4 +46,6 @@ def universal_bound(mdp: MDP, functions: FunctionClass, h: int, eps: Fraction, k
         sizes = sizes.reshape(mdp.shape[1], -1).max(axis=1)
     if sizes.max() <= eps:
         return 0
-    return determinant_bound(len(sizes), math.hypot(*sizes) * (1 + 1e-12), eps)
+    return determinant_bound(
+        len(sizes), math.hypot(*sizes) * (1 + 1e-12), eps, mdp.shape[0] > _MANY_STEPS
+    )

@@ -8,7 +8,7 @@ import numpy as np
 
 from beopt._problem import arrays
 from beopt._problem.arrays import Exact, Floats
-from beopt._problem.budget import Budget
+from beopt._problem.budget import Budget, paced
 from beopt._problem.continuous import ContinuousClass, LinearClass, TabularClass
 from beopt._problem.numbers import ZERO, sqrt_above
 from beopt._problem.precision import Precision, coarsest, precision_of, spacing
@@ -48,14 +48,14 @@ def _(
     design, size = functions._design(h), np.abs(layer).max()
     inverse = linalg.pseudo_inverse(design)
     # A best fit is at most twice the layer's size, so a radius beyond this one changes nothing.
-    radius = min(functions.radius[h], 2 * size * np.abs(inverse).sum())
+    radius = min(functions.radius[h], 2 * size * sum(np.abs(row).sum() for row in paced(inverse)))
     if not radius:
         return size, size, int(np.abs(layer).argmax())
     region, design = unit_region(functions, h), design * radius
-    u = inverse.dot(layer) / radius
+    u = arrays.objects(row.dot(layer) for row in paced(inverse)) / radius
     if (u.dot(u) if region.ball else np.abs(u).max()) > 1:
         u = region.rounded(arrays.floats(u / max(1, np.abs(u).max())))
-    errors = layer - design.dot(u)
+    errors = layer - arrays.objects(row.dot(u) for row in paced(design))
     lower, duals = ZERO, [errors]
     if np.abs(errors).max() * _RESOLUTION > size and np.abs(design).max() < _LARGEST * size:
         program = _chebyshev(arrays.floats(design / size), arrays.floats(layer / size), region.ball)

@@ -8,22 +8,23 @@ import numpy as np
 
 from beopt._problem import arrays
 from beopt._problem.arrays import Exact
+from beopt._problem.budget import chunks, paced
 
 _PRIME = 2**61 - 1
 
 
 def _matrix(values: Exact) -> Any:
-    cells = [flint.fmpq(value.numerator, value.denominator) for value in values.flat]
+    cells = [flint.fmpq(value.numerator, value.denominator) for value in paced(values.flat)]
     return flint.fmpq_mat(*values.shape, cells)
 
 
 def _array(matrix: Any) -> Exact:
-    cells = (Fraction(int(value.p), int(value.q)) for value in matrix.entries())
+    cells = (Fraction(int(value.p), int(value.q)) for value in paced(matrix.entries()))
     return arrays.objects(cells).reshape(matrix.nrows(), matrix.ncols())
 
 
 def _integer_rows(values: Exact) -> Any:
-    return flint.fmpz_mat([arrays.as_integers(row)[0].tolist() for row in values])
+    return flint.fmpz_mat([arrays.as_integers(row)[0].tolist() for row in paced(values)])
 
 
 def product(left: Exact, right: Exact) -> Exact:
@@ -63,7 +64,9 @@ def pseudo_inverse(values: Exact) -> Exact:
         return arrays.zeros(values.shape[::-1])
     matrix, rows = _matrix(values), _matrix(values[basis]).transpose()
     image = matrix * rows
-    return _array(rows * (image.transpose() * image).solve(image.transpose()))
+    solver = rows * (image.transpose() * image).inv() * rows.transpose()
+    parts = (_matrix(values[part].T) for part in chunks(len(values), 20 * values.shape[1]))
+    return np.hstack([_array(solver * part) for part in parts])
 
 
 def cone_point(strict: Exact, weak: Exact) -> Exact | None:

@@ -20,10 +20,12 @@ from beopt._problem.continuous import LinearClass
 from beopt._problem.mdp import MDP
 from beopt._problem.numbers import ONE, ZERO, sqrt_above
 from beopt._problem.patterns import linear_patterns
+from beopt._problem.residuals import residual_sizes
 from beopt._problem.unit_regions import unit_region, unit_rows
 from beopt._solvers import conic
 from beopt._solvers.program import Program
 
+_MOST_CELLS = 4_000_000  # of the dense transition matrix, in fractions
 _MOST_PATTERNS = 300
 _MOST_CORNER_STATES = 6
 _TRIALS = 6
@@ -56,7 +58,10 @@ def linear_gaps(
     yield Gap(lower, upper, last, None, pair)
     for h in reversed(range(last)):
         budget.check()
-        yield _Step(mdp, functions, h, budget).gap(allowed)
+        if len(mdp._steps[h].rows) * mdp.shape[1] <= _MOST_CELLS:
+            yield _Step(mdp, functions, h, budget).gap(allowed)
+        else:  # a residual bounds the distance of a backup
+            yield Gap(ZERO, Fraction(residual_sizes(mdp, functions, h).max()), h, None, 0)
 
 
 class _Step:
