@@ -13,10 +13,10 @@ from dataclasses import replace as _replace
 from typing import Any
 
 from beopt import _errors
-from beopt._problem.problem import Problem
-from beopt._theory.instances import drawn as _drawn
-from beopt._theory.instances import mdps as _mdps
-from beopt._theory.instances import tables as _tables
+from beopt._instances import drawn as _drawn
+from beopt._instances import mdps as _mdps
+from beopt._instances import tables as _tables
+from beopt._model.problem import Problem
 
 __all__ = ["describe", "get", "names", "parameters"]
 

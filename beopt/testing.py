@@ -11,11 +11,11 @@ from fractions import Fraction
 from typing import Any
 
 from beopt import _errors
-from beopt._dimension import api as _api
-from beopt._dimension.result import DimensionResult
-from beopt._problem.mdp import MDP
-from beopt._problem.problem import FunctionClass, Problem
-from beopt._theory.instances import drawn as _drawn
+from beopt._instances import drawn as _drawn
+from beopt._measures.dimension import api as _api
+from beopt._measures.dimension.result import DimensionResult
+from beopt._model.mdp import MDP
+from beopt._model.problem import FunctionClass, Problem
 from beopt._theory.verify import Verification
 from beopt._theory.verify import verify_bounds as _verify_bounds
 

@@ -7,10 +7,12 @@ import pytest
 import reference
 
 import beopt
-from beopt._dimension import listed, table_stage
+from beopt._exact.table import Magnitudes
 from beopt._learners import scoring
-from beopt._problem import budget, induction
-from beopt._problem.table import Magnitudes
+from beopt._measures.dimension import listed
+from beopt._model import induction
+from beopt._runtime import budget
+from beopt._sequences import table_stage
 
 EPS = Fraction(1, 10)
 

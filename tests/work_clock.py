@@ -2,8 +2,8 @@
 
 import math
 
-from beopt._dimension.search.driver import Searcher
-from beopt._problem import budget
+from beopt._runtime import budget
+from beopt._sequences.search.driver import Searcher
 from beopt._solvers import compiler
 
 CHECK, CHECKPOINT = 400, 10  # in ticks of a microsecond, near what each stands for

@@ -10,7 +10,7 @@ from typer import Argument, Option
 
 from beopt._cli.outputs import say
 from beopt._errors import InputError, brief
-from beopt._problem import budget
+from beopt._runtime import budget
 
 _clock = {"started": budget.clock()}
 _QUIET_SECONDS = 1.0
@@ -43,13 +43,13 @@ Rescale = Annotated[
 
 def number(text: str | None) -> Any:
     """Digits on the command line are read as they are in a file."""
-    from beopt._problem.numbers import written_number
+    from beopt._exact.numbers import written_number
 
     return None if text is None else written_number(text)
 
 
 def scale(eps: str | None, subject: Any, fallback: str | None = None) -> Any:
-    from beopt._problem.numbers import positive
+    from beopt._exact.numbers import positive
 
     chosen = number(eps) if eps is not None else getattr(subject, "eps", None) or fallback
     if chosen is None:

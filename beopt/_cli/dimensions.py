@@ -27,7 +27,7 @@ WriteModel = Annotated[Path | None, Option(help="Write the deciding step's MILP 
 
 
 def _variant(subject: Any, family: str | None, kind: str | None) -> tuple[str, str]:
-    from beopt._problem.problem import FAMILIES, KINDS
+    from beopt._model.problem import FAMILIES, KINDS
 
     _refuse_for_table(subject, family=family, kind=kind)
     return (

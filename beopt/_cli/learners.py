@@ -78,7 +78,7 @@ def golf(
     as_json: cli.Json = False,
 ) -> None:
     """Run GOLF, and score its regret exactly."""
-    from beopt._report.fields import as_json as plain
+    from beopt._render.fields import as_json as plain
 
     check_outputs([model, auxiliary], {"--plot": plot})
     problem = beopt.load(model, **inputs.model_options(horizon, start, unavailable, decimal))
@@ -218,7 +218,7 @@ def sweep(
     as_json: cli.Json = False,
 ) -> None:
     """Run a grid of models, ε, β and seeds. Run it again to resume."""
-    from beopt._sweep.journal import check_export
+    from beopt._studies.sweep.journal import check_export
 
     check_outputs(models, {"--out": out, "--csv": csv})
     if csv:

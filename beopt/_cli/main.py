@@ -53,7 +53,7 @@ def _main(
 
 
 def _complain(label: str, message: object) -> None:
-    from beopt._report.text import printable
+    from beopt._render.text import printable
 
     say(f"{label}: {printable(str(message))}")
 

@@ -83,7 +83,7 @@ def _check_run(
 ) -> None:
     """Refuse now what a run would refuse only after the known answers have been solved."""
     from beopt._learners.parameters import check_golf_options
-    from beopt._problem.problem import KINDS, check_problem
+    from beopt._model.problem import KINDS, check_problem
 
     choice(kind, "--kind", KINDS)
     check_golf_options(problem.mdp.shape[0] if runs else 1, episodes, beta, delta, seed)
@@ -113,7 +113,7 @@ def verify(
     as_json: cli.Json = False,
 ) -> None:
     """Recheck known answers, and check the theory's bounds."""
-    from beopt._report.text import printable
+    from beopt._render.text import printable
 
     sources = {
         model: model == source if bounds is None else bounds

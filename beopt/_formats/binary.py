@@ -12,7 +12,7 @@ from numpy.lib import format as npy
 from numpy.typing import NDArray
 
 from beopt._errors import InputError, brief
-from beopt._problem import limits
+from beopt._exact import limits
 
 _DAMAGE = (
     *(ValueError, EOFError, TypeError, SyntaxError, OverflowError, RuntimeError, OSError),

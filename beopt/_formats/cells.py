@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from beopt._errors import InputError, brief
-from beopt._problem.numbers import plain_signs, rational, written_number
+from beopt._exact.numbers import plain_signs, rational, written_number
 
 SEPARATOR = "\0"  # joins the cells of a line, since no text that is read holds it
 

@@ -4,13 +4,13 @@ import hashlib
 import json
 from typing import Any
 
-from beopt._dimension.result import DimensionResult
+from beopt._exact import limits
+from beopt._exact.table import Table, entries
 from beopt._formats import files
 from beopt._formats.documents import format_json
 from beopt._formats.encode import encode_functions, encode_mdp, plain
 from beopt._formats.files import FilePath
-from beopt._problem import limits
-from beopt._problem.table import Table, entries
+from beopt._measures.dimension.result import DimensionResult
 
 
 def save_certificate(path: FilePath, result: DimensionResult) -> None:

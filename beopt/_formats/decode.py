@@ -7,19 +7,19 @@ from typing import Any
 import numpy as np
 
 from beopt._errors import InputError, brief, suggestion
+from beopt._exact import limits
+from beopt._exact.numbers import ONE, bounded, index, rational, whole
+from beopt._exact.precision import coarsest
 from beopt._formats import schema
 from beopt._formats.documents import check_header
-from beopt._problem import limits
-from beopt._problem.continuous import LinearClass, TabularClass
-from beopt._problem.dynamics import Dynamics, Outcome, Row, probability_row, rounded_rows
-from beopt._problem.gaps import checked_rule, filled_step
-from beopt._problem.layouts import ModelArrays
-from beopt._problem.listed import FiniteClass, ProductClass
-from beopt._problem.mdp import MDP, assemble
-from beopt._problem.numbers import ONE, bounded, index, rational, whole
-from beopt._problem.precision import coarsest
-from beopt._problem.problem import FunctionClass, Known, Problem
-from beopt._problem.states import checked_names, terminal_states
+from beopt._model.classes.continuous import LinearClass, TabularClass
+from beopt._model.classes.finite import FiniteClass, ProductClass
+from beopt._model.dynamics import Dynamics, Outcome, Row, probability_row, rounded_rows
+from beopt._model.mdp import MDP, assemble
+from beopt._model.problem import FunctionClass, Known, Problem
+from beopt._model.readers.gaps import checked_rule, filled_step
+from beopt._model.readers.layouts import ModelArrays
+from beopt._model.readers.states import checked_names, terminal_states
 
 
 class _Axis:

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from beopt._errors import InputError, brief
+from beopt._exact import limits
 from beopt._formats.cells import SEPARATOR, is_number, looks_numeric
-from beopt._problem import limits
 
 SUFFIXES = (".csv", ".tsv", ".txt")
 DELIMITERS = ",;\t| "

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 from beopt._errors import InputError, brief
-from beopt._problem import limits
+from beopt._exact import limits
 
 _JSON_STRINGS = re.compile(r'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
 _TOML_STRINGS = re.compile(

@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from beopt._problem import limits
-from beopt._problem.continuous import LinearClass, TabularClass
-from beopt._problem.dynamics import Row
-from beopt._problem.listed import FiniteClass, ProductClass
-from beopt._problem.mdp import MDP
-from beopt._problem.numbers import exact_text
-from beopt._problem.problem import FunctionClass, Known, Problem
+from beopt._exact import limits
+from beopt._exact.numbers import exact_text
+from beopt._model.classes.continuous import LinearClass, TabularClass
+from beopt._model.classes.finite import FiniteClass, ProductClass
+from beopt._model.dynamics import Row
+from beopt._model.mdp import MDP, dynamics_of, start_of
+from beopt._model.problem import FunctionClass, Known, Problem
 
 
 def plain(value: Any) -> Any:
@@ -56,9 +56,9 @@ def encode_mdp(mdp: MDP) -> dict[str, Any]:
             return where | {"reward": {str(state_names[t]): plain(r) for t, _, r in row if r}}
         return where | ({"reward": plain(row[0][2])} if row[0][2] else {})
 
-    first = mdp._steps[0]
+    first = dynamics_of(mdp)[0]
     rows = [entry(pair, row) for pair, row in enumerate(first.rows)]
-    for h, step in enumerate(mdp._steps):
+    for h, step in enumerate(dynamics_of(mdp)):
         if step is not first:
             rows += [
                 {"step": h} | entry(p, row)
@@ -69,7 +69,7 @@ def encode_mdp(mdp: MDP) -> dict[str, Any]:
         "horizon": horizon,
         "states": list(mdp.state_names or ()) or states,
         "actions": list(mdp.action_names or ()) or actions,
-        "start": {str(state_names[s]): plain(mass) for s, mass in mdp._start.items()},
+        "start": {str(state_names[s]): plain(mass) for s, mass in start_of(mdp).items()},
         "transitions": rows,
     }
 

@@ -10,7 +10,7 @@ from os import PathLike
 from pathlib import Path
 
 from beopt._errors import InputError, brief
-from beopt._problem import limits
+from beopt._exact import limits
 
 FilePath = str | PathLike[str]
 

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from beopt._errors import InputError, InputWarning
-from beopt._problem import limits
-from beopt._problem.intake import is_sparse
+from beopt._exact import limits
+from beopt._exact.intake import is_sparse
 
 _HEADER_BYTES = 128
 _MATRIX, _COMPRESSED = 14, 15

@@ -10,17 +10,17 @@ from typing import Any
 import numpy as np
 
 from beopt._errors import InputError, brief, suggestion
+from beopt._exact import limits
+from beopt._exact.numbers import whole, written_number
 from beopt._formats import binary, delimited, files, matlab
 from beopt._formats.documents import format_json, parse_json, parse_toml
 from beopt._formats.encode import encode
 from beopt._formats.files import FilePath
-from beopt._problem import limits
-from beopt._problem.continuous import TabularClass
-from beopt._problem.gaps import checked_rule
-from beopt._problem.mdp import MDP
-from beopt._problem.numbers import whole, written_number
-from beopt._problem.problem import FunctionClass, Known, Problem
-from beopt._problem.wrappers import make_environment, typed_options
+from beopt._model.classes.continuous import TabularClass
+from beopt._model.mdp import MDP
+from beopt._model.problem import FunctionClass, Known, Problem
+from beopt._model.readers.gaps import checked_rule
+from beopt._model.readers.wrappers import make_environment, typed_options
 
 WRITTEN_SUFFIXES = (".json", ".toml", ".npz", ".csv")
 SUFFIXES = (".json", ".toml", ".npz", ".mat")  # of files that can be nothing but a model

@@ -7,14 +7,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from beopt._errors import InputError, InputWarning, brief, choice
+from beopt._exact import limits
+from beopt._exact.reading import Reading
+from beopt._exact.table import Table
 from beopt._formats import binary, delimited, files, headings
 from beopt._formats.cells import SEPARATOR, decimal_mark, looks_numeric, plain_floats, row_values
 from beopt._formats.delimited import Line
 from beopt._formats.files import FilePath
 from beopt._formats.transition_columns import find_header
-from beopt._problem import limits
-from beopt._problem.reading import Reading
-from beopt._problem.table import Table
 
 SUFFIXES = (*delimited.SUFFIXES, ".npy")
 

@@ -7,16 +7,16 @@ from decimal import Decimal
 from fractions import Fraction
 
 from beopt._errors import InputWarning
+from beopt._exact import limits
+from beopt._exact.numbers import ONE, exact_text, rational, written_number
 from beopt._formats import files
 from beopt._formats.encode import encode_functions
 from beopt._formats.files import FilePath
 from beopt._formats.transition_columns import REQUIRED
 from beopt._formats.transition_names import written_names
-from beopt._problem import limits
-from beopt._problem.continuous import TabularClass
-from beopt._problem.mdp import MDP
-from beopt._problem.numbers import ONE, exact_text, rational, written_number
-from beopt._problem.problem import Problem
+from beopt._model.classes.continuous import TabularClass
+from beopt._model.mdp import MDP, dynamics_of, start_of
+from beopt._model.problem import Problem
 
 
 def save_transitions(path: FilePath, problem: Problem) -> None:
@@ -39,12 +39,12 @@ def _formatted(mdp: MDP) -> str:
     _, states, actions = mdp.shape
     state = written_names(mdp.state_names, states, "state")
     action = written_names(mdp.action_names, actions, "action")
-    first = mdp._steps[0]
-    timed = any(step is not first and step.rows != first.rows for step in mdp._steps)
+    first = dynamics_of(mdp)[0]
+    timed = any(step is not first and step.rows != first.rows for step in dynamics_of(mdp))
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(["step"] * timed + list(REQUIRED))
-    for h, step in enumerate(mdp._steps if timed else [first]):
+    for h, step in enumerate(dynamics_of(mdp) if timed else [first]):
         writer.writerows(
             [h] * timed
             + [state[pair // actions], action[pair % actions], state[t], _written(p), _written(r)]
@@ -71,7 +71,7 @@ def _left_out(problem: Problem) -> list[str]:
     lost = {
         "the class": not isinstance(problem.functions, TabularClass)
         or encode_functions(problem.functions) != encode_functions(box),
-        "the start": problem.mdp._start != {0: ONE},
+        "the start": start_of(problem.mdp) != {0: ONE},
         "eps": problem.eps is not None,
         "the known answers": bool(problem.known),
     }

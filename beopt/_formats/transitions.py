@@ -8,20 +8,20 @@ from fractions import Fraction
 from typing import Any
 
 from beopt._errors import InputError, InputWarning, brief, choice, suggestion
+from beopt._exact import limits
+from beopt._exact.numbers import bounded, whole
+from beopt._exact.reading import Reading
 from beopt._formats import delimited, files
 from beopt._formats.cells import SEPARATOR, cell_value, decimal_mark, is_number
 from beopt._formats.delimited import Line
 from beopt._formats.files import FilePath
 from beopt._formats.transition_columns import REQUIRED, column_roles, find_header
 from beopt._formats.transition_names import Axis, as_id
-from beopt._problem import limits
-from beopt._problem.continuous import TabularClass
-from beopt._problem.dynamics import Dynamics, Outcome, Row, probability_row, rounded_rows
-from beopt._problem.gaps import checked_rule, filled_step
-from beopt._problem.mdp import MDP, assemble
-from beopt._problem.numbers import bounded, whole
-from beopt._problem.problem import Problem
-from beopt._problem.reading import Reading
+from beopt._model.classes.continuous import TabularClass
+from beopt._model.dynamics import Dynamics, Outcome, Row, probability_row, rounded_rows
+from beopt._model.mdp import MDP, assemble, start_of
+from beopt._model.problem import Problem
+from beopt._model.readers.gaps import checked_rule, filled_step
 
 _UNITS = re.compile(r"[-–]?|\(.*\)|\[.*\]")
 
@@ -118,7 +118,7 @@ class _Listing:
                 built.append(built[-1] if built and built[-1].rows == step.rows else step)
         names = self.states.names, self.actions.names
         mdp = assemble(built * (horizon // count), len(self.actions), self._start(start), *names)
-        origin = [self.states.describe(s) for s in mdp._start]
+        origin = [self.states.describe(s) for s in start_of(mdp)]
         mdp._reading = Reading(
             "transitions",
             mdp.shape,

@@ -10,21 +10,22 @@ from typing import Any
 import numpy as np
 
 from beopt._errors import EmptyConfidenceSet, InputError, brief
+from beopt._exact import limits
+from beopt._exact.arrays import Floats, Indices
+from beopt._exact.numbers import failure_probability, non_negative, whole
+from beopt._exact.pacing import paced
 from beopt._learners.parameters import exact_default_beta, paper_beta, reward_ranges
 from beopt._learners.sampler import Sampler, Transition, checked_seed
 from beopt._learners.scoring import optimal_q_for, suboptimality
+from beopt._model.classes.finite import ListedClass
+from beopt._model.induction import total
+from beopt._model.mdp import MDP, start_of
+from beopt._model.problem import FunctionClass, check_problem
 from beopt._optimism.continuous_confidence import ContinuousConfidence
 from beopt._optimism.golf import Confidence, confidence_set
 from beopt._optimism.result import StepResult
-from beopt._problem import limits
-from beopt._problem.arrays import Floats, Indices
-from beopt._problem.budget import Budget, paced
-from beopt._problem.display import Displayable
-from beopt._problem.induction import total
-from beopt._problem.listed import ListedClass
-from beopt._problem.mdp import MDP
-from beopt._problem.numbers import failure_probability, non_negative, whole
-from beopt._problem.problem import FunctionClass, check_problem
+from beopt._runtime.budget import Budget
+from beopt._runtime.display import Displayable
 
 EMPTY_SET = "empty-set"
 
@@ -125,7 +126,7 @@ def golf(
     stop: str | None = None
     with budget.guard():
         confidence = confidence_set(
-            functions, [], width, mdp._start, auxiliary, method, rewards=reward_ranges(mdp)
+            functions, [], width, start_of(mdp), auxiliary, method, rewards=reward_ranges(mdp)
         )
         optimal_q = optimal_q_for(mdp, functions)
         try:

@@ -5,9 +5,11 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any
 
-from beopt._dimension.api import bellman_question, solve
-from beopt._dimension.determinant import universal_bound
 from beopt._errors import EmptyConfidenceSet, choice
+from beopt._exact import arrays, limits
+from beopt._exact.arrays import Floats, Indices
+from beopt._exact.numbers import failure_probability, positive, sqrt_above, whole
+from beopt._exact.pacing import paced
 from beopt._learners.parameters import (
     OliveSettings,
     accuracy_scale,
@@ -17,15 +19,14 @@ from beopt._learners.parameters import (
 )
 from beopt._learners.sampler import MOST_SAMPLES, Expectations, Sampler, checked_seed
 from beopt._learners.scoring import suboptimality
+from beopt._measures.dimension.api import bellman_question, solve
+from beopt._measures.dimension.determinant import universal_bound
+from beopt._model.classes.finite import ListedClass
+from beopt._model.mdp import MDP
+from beopt._model.problem import FunctionClass, check_problem
 from beopt._optimism.olive import METHODS, Survivors, whole_class
-from beopt._problem import arrays, limits
-from beopt._problem.arrays import Floats, Indices
-from beopt._problem.budget import Budget, paced
-from beopt._problem.display import Displayable
-from beopt._problem.listed import ListedClass
-from beopt._problem.mdp import MDP
-from beopt._problem.numbers import failure_probability, positive, sqrt_above, whole
-from beopt._problem.problem import FunctionClass, check_problem
+from beopt._runtime.budget import Budget
+from beopt._runtime.display import Displayable
 
 ALL_ELIMINATED, MAX_PHASES = "all-eliminated", "max-phases"
 

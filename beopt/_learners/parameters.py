@@ -9,15 +9,15 @@ from fractions import Fraction
 from typing import Any
 
 from beopt._errors import InputError
+from beopt._exact import limits
+from beopt._exact.numbers import ZERO, failure_probability, non_negative, positive, whole
+from beopt._exact.pacing import paced
 from beopt._learners.sampler import MOST_SAMPLES, checked_seed
+from beopt._model.classes.finite import ListedClass
+from beopt._model.mdp import MDP, dynamics_of
+from beopt._model.problem import FunctionClass, check_class, check_problem
+from beopt._model.residuals import target_range
 from beopt._optimism.golf import check_auxiliary
-from beopt._problem import limits
-from beopt._problem.budget import paced
-from beopt._problem.listed import ListedClass
-from beopt._problem.mdp import MDP
-from beopt._problem.numbers import ZERO, failure_probability, non_negative, positive, whole
-from beopt._problem.problem import FunctionClass, check_class, check_problem
-from beopt._problem.residuals import target_range
 
 _FAR_TOO_WIDE = Fraction(10**100)  # for any sample size, and yet its square is a float
 
@@ -52,7 +52,7 @@ def exact_default_beta(
 
 def reward_ranges(mdp: MDP) -> list[tuple[Fraction, Fraction]]:
     """The least and the greatest reward of each step."""
-    return [step.reward_range for step in paced(mdp._steps)]
+    return [step.reward_range for step in paced(dynamics_of(mdp))]
 
 
 def paper_beta(

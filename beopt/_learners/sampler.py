@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from beopt._exact import arrays
+from beopt._exact.arrays import Indices
+from beopt._exact.numbers import whole
+from beopt._exact.pacing import paced
+from beopt._model.dynamics import Dynamics, Law
+from beopt._model.mdp import MDP, dynamics_of, pair_laws, start_of
 from beopt._optimism.data import Batch
-from beopt._problem import arrays
-from beopt._problem.arrays import Indices
-from beopt._problem.budget import paced
-from beopt._problem.dynamics import Dynamics, Law
-from beopt._problem.mdp import MDP, pair_laws
-from beopt._problem.numbers import whole
 
 Transition = tuple[int, int, int, Fraction, int]
 
@@ -31,11 +31,11 @@ class Sampler:
 
     def __init__(self, mdp: MDP, seed: int) -> None:
         self.rng = np.random.default_rng(seed)
-        self.start = mdp._start
-        self._steps, (_, self._states, self._actions) = mdp._steps, mdp.shape
-        self._start_shares = arrays.floats(list(mdp._start.values()))
-        self._start_states = list(mdp._start)
-        self._start_edges = _edges(mdp._start.values())
+        self.start = start_of(mdp)
+        self._steps, (_, self._states, self._actions) = dynamics_of(mdp), mdp.shape
+        self._start_shares = arrays.floats(list(start_of(mdp).values()))
+        self._start_states = list(start_of(mdp))
+        self._start_edges = _edges(start_of(mdp).values())
         self._rows: dict[tuple[int, int, int], tuple[list[float], list[Transition]]] = {}
 
     def episode(self, policy: list[list[int]], probe: int | None = None) -> list[Transition]:
@@ -85,7 +85,7 @@ class Expectations:
     """Stands in for `Sampler.batches` in OLIVE's exact mode, with probabilities for counts."""
 
     def __init__(self, mdp: MDP) -> None:
-        self._mdp, self.start = mdp, mdp._start
+        self._mdp, self.start = mdp, start_of(mdp)
         self._latest: tuple[bytes, list[Law], list[Batch]] = b"", [], []
 
     def batches(self, policy: Indices, episodes: int, probe: int | None = None) -> list[Batch]:
@@ -106,7 +106,7 @@ class Expectations:
         return [*batches[:probe], self._exact(probe, uniform)]
 
     def _exact(self, h: int, law: Law) -> Batch:
-        step = self._mdp._steps[h]
+        step = dynamics_of(self._mdp)[h]
         seen = np.concatenate([np.arange(*step.first[pair : pair + 2]) for pair in law])
         masses = (
             arrays.objects(law[pair] for pair in step.pair[seen].tolist()) * step.probability[seen]

@@ -5,12 +5,12 @@ from fractions import Fraction
 
 import numpy as np
 
-from beopt._problem import arrays
-from beopt._problem.arrays import Exact, Indices
-from beopt._problem.induction import difference
-from beopt._problem.listed import ListedClass
-from beopt._problem.mdp import MDP
-from beopt._problem.problem import FunctionClass
+from beopt._exact import arrays
+from beopt._exact.arrays import Exact, Indices
+from beopt._model.classes.finite import ListedClass
+from beopt._model.induction import difference
+from beopt._model.mdp import MDP, dynamics_of
+from beopt._model.problem import FunctionClass
 
 _EXACT_BITS = 4_000  # of a step's common denominator
 _KEPT_BITS = 500
@@ -28,7 +28,7 @@ def optimal_q_for(mdp: MDP, functions: FunctionClass) -> Exact | None:
     """
     q, values = arrays.zeros(mdp.shape), arrays.zeros(mdp.shape[1])
     for h in reversed(range(mdp.shape[0])):
-        q[h] = mdp._steps[h].backup(values).reshape(mdp.shape[1:])
+        q[h] = dynamics_of(mdp)[h].backup(values).reshape(mdp.shape[1:])
         values = q[h].max(axis=1)
         if isinstance(functions, ListedClass):
             if not any(np.array_equal(layer, q[h]) for layer in functions.layers[h]):

@@ -6,11 +6,11 @@ import math
 
 import numpy as np
 
+from beopt._exact.arrays import Floats
 from beopt._optimism.incumbent import PRUNING_GAP, Incumbent, gap_at
 from beopt._optimism.relaxation import Relaxation, Solver, TooLarge, solve_sharply
 from beopt._optimism.tightening import tighten
-from beopt._problem.arrays import Floats
-from beopt._problem.budget import Budget, Stop
+from beopt._runtime.budget import Budget, Stop
 from beopt._solvers.program import Solution
 
 _FIRST_TIGHTENING, _TIGHTENING_GROWTH = 15, 5  # in nodes

@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 
 from beopt._errors import EmptyConfidenceSet
+from beopt._exact import arrays
+from beopt._exact.pacing import checkpoint, paced
+from beopt._model.classes.finite import FiniteClass, ListedClass
+from beopt._model.dynamics import Law
+from beopt._model.mdp import expectation
 from beopt._optimism.result import StepResult
-from beopt._problem import arrays
-from beopt._problem.budget import checkpoint, paced
-from beopt._problem.dynamics import Law
-from beopt._problem.listed import FiniteClass, ListedClass
-from beopt._problem.mdp import expectation
 
 Path = tuple[int, ...]
 

@@ -6,6 +6,12 @@ from functools import partial
 
 import numpy as np
 
+from beopt._exact import arrays
+from beopt._exact.arrays import Exact, Floats
+from beopt._exact.numbers import float_above, sqrt_above
+from beopt._model.classes.continuous import TabularClass
+from beopt._model.dynamics import Law
+from beopt._model.mdp import dense_law
 from beopt._optimism.fit import Fit
 from beopt._optimism.incumbent import Incumbent
 from beopt._optimism.intervals import balanced_inverse
@@ -14,13 +20,7 @@ from beopt._optimism.nearest import belongs
 from beopt._optimism.result import StepResult
 from beopt._optimism.statistics import Empirical, Tally
 from beopt._optimism.units import Units
-from beopt._problem import arrays
-from beopt._problem.arrays import Exact, Floats
-from beopt._problem.budget import Budget
-from beopt._problem.continuous import TabularClass
-from beopt._problem.dynamics import Law
-from beopt._problem.mdp import dense_law
-from beopt._problem.numbers import float_above, sqrt_above
+from beopt._runtime.budget import Budget
 
 _DOUBT = 1e-11  # bounds the relative rounding error of a fit's rows, with room to spare
 

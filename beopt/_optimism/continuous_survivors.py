@@ -8,6 +8,11 @@ from typing import Any
 import numpy as np
 
 from beopt._errors import EmptyConfidenceSet, InputError, SolverError
+from beopt._exact import arrays
+from beopt._exact.arrays import Floats, Indices
+from beopt._exact.numbers import float_above, sqrt_above
+from beopt._model.dynamics import Law
+from beopt._model.mdp import dense_law
 from beopt._optimism.branching import PatternSearch, maximise
 from beopt._optimism.data import Batch
 from beopt._optimism.exact_survivors import ExactSurvivors, Undecided
@@ -17,13 +22,8 @@ from beopt._optimism.listed_survivors import mean_errors
 from beopt._optimism.relaxation import Relaxation, TooLarge, solve_sharply
 from beopt._optimism.result import StepResult
 from beopt._optimism.units import Units
-from beopt._problem import arrays
-from beopt._problem.arrays import Floats, Indices
-from beopt._problem.budget import Budget
-from beopt._problem.dynamics import Law
-from beopt._problem.mdp import dense_law
-from beopt._problem.numbers import float_above, sqrt_above
-from beopt._problem.tolerances import GAP
+from beopt._runtime.budget import Budget
+from beopt._runtime.tolerances import GAP
 from beopt._solvers.program import Program
 
 _AMPLE_LEAD = 1e-2  # in units; asking for more would only push the function to the edge

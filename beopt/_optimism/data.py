@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from beopt._errors import InputError, brief
-from beopt._problem import arrays
-from beopt._problem.arrays import Exact, Floats, Indices
-from beopt._problem.numbers import bounded, index, whole
+from beopt._exact import arrays
+from beopt._exact.arrays import Exact, Floats, Indices
+from beopt._exact.numbers import bounded, index, whole
 
 Event = tuple[int, Fraction, int]  # the pair s·A + a, the reward and the next state
 

@@ -7,12 +7,12 @@ from fractions import Fraction
 
 import numpy as np
 
+from beopt._exact import arrays, linalg
+from beopt._exact.arrays import Exact, Floats, Indices
+from beopt._exact.numbers import sqrt_above
+from beopt._model.classes.continuous import ContinuousClass
 from beopt._optimism.data import Batch
-from beopt._problem import arrays, linalg
-from beopt._problem.arrays import Exact, Floats, Indices
-from beopt._problem.budget import Budget
-from beopt._problem.continuous import ContinuousClass
-from beopt._problem.numbers import sqrt_above
+from beopt._runtime.budget import Budget
 
 _MOST_CELLS = 20_000
 _MOST_PATTERNS = 64

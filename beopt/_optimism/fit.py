@@ -7,8 +7,8 @@ from functools import cached_property
 
 import numpy as np
 
-from beopt._problem.arrays import Floats, Indices
-from beopt._problem.tolerances import FEASIBILITY
+from beopt._exact.arrays import Floats, Indices
+from beopt._runtime.tolerances import FEASIBILITY
 
 
 @dataclass(frozen=True, eq=False)

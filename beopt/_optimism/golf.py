@@ -9,17 +9,17 @@ from dataclasses import replace
 from typing import Any
 
 from beopt._errors import InputError, choice
+from beopt._exact.numbers import non_negative
+from beopt._model.classes.finite import ListedClass
+from beopt._model.mdp import checked_function, checked_policy, start_law
+from beopt._model.problem import FunctionClass, check_class
 from beopt._optimism.continuous_confidence import ContinuousConfidence
 from beopt._optimism.data import count_events
 from beopt._optimism.listed_confidence import ListedConfidence
 from beopt._optimism.nearest import belongs, precision_as_given
 from beopt._optimism.result import Membership, StepResult
 from beopt._optimism.units import Rewards, Units
-from beopt._problem.budget import Budget
-from beopt._problem.listed import ListedClass
-from beopt._problem.mdp import checked_function, checked_policy, start_law
-from beopt._problem.numbers import non_negative
-from beopt._problem.problem import FunctionClass, check_class
+from beopt._runtime.budget import Budget
 
 Confidence = ListedConfidence | ContinuousConfidence
 

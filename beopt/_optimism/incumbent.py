@@ -6,12 +6,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from beopt._errors import EmptyConfidenceSet
+from beopt._exact.arrays import Floats
+from beopt._model.classes.continuous import ContinuousClass
 from beopt._optimism.fit import Fit, all_hold
 from beopt._optimism.result import StepResult
-from beopt._problem.arrays import Floats
-from beopt._problem.budget import Budget, Stop
-from beopt._problem.continuous import ContinuousClass
-from beopt._problem.tolerances import GAP, RELATIVE_GAP
+from beopt._runtime.budget import Budget, Stop
+from beopt._runtime.tolerances import GAP, RELATIVE_GAP
 
 PRUNING_GAP = GAP / 4
 

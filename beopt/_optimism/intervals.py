@@ -9,9 +9,9 @@ from functools import cached_property
 
 import numpy as np
 
+from beopt._exact.arrays import Floats, Indices
+from beopt._model.classes.continuous import ContinuousClass, TabularClass
 from beopt._optimism.fit import Fit
-from beopt._problem.arrays import Floats, Indices
-from beopt._problem.continuous import ContinuousClass, TabularClass
 
 _FAR_NARROWER = 100
 

@@ -11,14 +11,15 @@ from typing import Any
 
 import numpy as np
 
+from beopt._exact import arrays, limits
+from beopt._exact.arrays import Exact, Floats
+from beopt._exact.pacing import checkpoint, chunks, paced
+from beopt._model.classes.finite import FiniteClass, ListedClass
+from beopt._model.dynamics import Law
 from beopt._optimism.chain import Chain
 from beopt._optimism.data import Event, batch_of
 from beopt._optimism.result import StepResult
-from beopt._problem import arrays, limits
-from beopt._problem.arrays import Exact, Floats
-from beopt._problem.budget import Budget, checkpoint, chunks, paced
-from beopt._problem.dynamics import Law
-from beopt._problem.listed import FiniteClass, ListedClass
+from beopt._runtime.budget import Budget
 
 
 class _StepLosses:

@@ -7,14 +7,15 @@ from typing import Any
 import numpy as np
 
 from beopt._errors import EmptyConfidenceSet
+from beopt._exact import arrays
+from beopt._exact.arrays import Exact, Floats, Indices
+from beopt._exact.pacing import paced
+from beopt._model.classes.finite import FiniteClass, ListedClass
+from beopt._model.dynamics import Law
 from beopt._optimism.chain import Chain
 from beopt._optimism.data import Batch
 from beopt._optimism.result import StepResult
-from beopt._problem import arrays
-from beopt._problem.arrays import Exact, Floats, Indices
-from beopt._problem.budget import Budget, paced
-from beopt._problem.dynamics import Law
-from beopt._problem.listed import FiniteClass, ListedClass
+from beopt._runtime.budget import Budget
 
 
 class ListedSurvivors:

@@ -6,14 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from beopt._problem import arrays
-from beopt._problem.arrays import Exact, Floats
-from beopt._problem.budget import Budget, paced
-from beopt._problem.continuous import ContinuousClass, LinearClass, TabularClass
-from beopt._problem.numbers import ZERO, sqrt_above
-from beopt._problem.precision import Precision, coarsest, precision_of, spacing
-from beopt._problem.tolerances import CLASS_ROUNDING, NOISE, ROUNDINGS
-from beopt._problem.unit_regions import unit_region
+from beopt._exact import arrays
+from beopt._exact.arrays import Exact, Floats
+from beopt._exact.numbers import ZERO, sqrt_above
+from beopt._exact.pacing import paced
+from beopt._exact.precision import Precision, coarsest, precision_of, spacing
+from beopt._model.classes.continuous import ContinuousClass, LinearClass, TabularClass
+from beopt._model.unit_regions import unit_region
+from beopt._runtime.budget import Budget
+from beopt._runtime.tolerances import CLASS_ROUNDING, NOISE, ROUNDINGS
 from beopt._solvers.program import Program
 
 _RESOLUTION = 10**12  # the solver cannot improve a fit that is this many times finer than the layer
@@ -42,7 +43,7 @@ def _(
 def _(
     functions: LinearClass, h: int, layer: Exact, budget: Budget
 ) -> tuple[Fraction, Fraction, int]:
-    from beopt._problem import linalg
+    from beopt._exact import linalg
     from beopt._solvers import conic
 
     design, size = functions._design(h), np.abs(layer).max()

@@ -8,19 +8,19 @@ from fractions import Fraction
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from beopt._errors import EmptyConfidenceSet, InputError, choice
+from beopt._exact import arrays
+from beopt._exact.arrays import Floats
+from beopt._exact.numbers import non_negative
+from beopt._model.classes.finite import ListedClass
+from beopt._model.dynamics import Law
+from beopt._model.mdp import checked_function, checked_policy, start_law
+from beopt._model.problem import FunctionClass, check_class
 from beopt._optimism.data import Batch, checked_batches
 from beopt._optimism.listed_survivors import ListedSurvivors, mean_errors
 from beopt._optimism.nearest import belongs, precision_as_given
 from beopt._optimism.result import Membership, StepResult, Survival
 from beopt._optimism.units import Rewards, Units
-from beopt._problem import arrays
-from beopt._problem.arrays import Floats
-from beopt._problem.budget import Budget
-from beopt._problem.dynamics import Law
-from beopt._problem.listed import ListedClass
-from beopt._problem.mdp import checked_function, checked_policy, start_law
-from beopt._problem.numbers import non_negative
-from beopt._problem.problem import FunctionClass, check_class
+from beopt._runtime.budget import Budget
 
 if TYPE_CHECKING:
     from beopt._optimism.continuous_survivors import ContinuousSurvivors

@@ -7,9 +7,9 @@ import cvxpy as cp
 import numpy as np
 
 from beopt._errors import InputError
+from beopt._exact.arrays import Floats, Indices
+from beopt._model.classes.continuous import ContinuousClass, LinearClass
 from beopt._optimism.fit import Fit
-from beopt._problem.arrays import Floats, Indices
-from beopt._problem.continuous import ContinuousClass, LinearClass
 
 
 def pattern_problem(

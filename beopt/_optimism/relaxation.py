@@ -12,12 +12,12 @@ from typing import Any
 
 import numpy as np
 
+from beopt._exact.arrays import Floats
+from beopt._model.classes.continuous import ContinuousClass
 from beopt._optimism.fit import Fit
 from beopt._optimism.intervals import layers_of
 from beopt._optimism.repair import repaired
-from beopt._problem.arrays import Floats
-from beopt._problem.budget import Budget
-from beopt._problem.continuous import ContinuousClass
+from beopt._runtime.budget import Budget
 from beopt._solvers import conic
 from beopt._solvers.program import INFEASIBLE, Program, Solution
 

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from beopt._exact.arrays import Floats
+from beopt._model.classes.continuous import ContinuousClass
 from beopt._optimism.intervals import Layer, balanced_inverse
-from beopt._problem.arrays import Floats
-from beopt._problem.continuous import ContinuousClass
 
 _ROUNDS = 6
 # How far inside to aim, in units and relative to a row's terms. A user's float can be read as a

@@ -4,9 +4,9 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any
 
-from beopt._problem.arrays import Floats, Indices
-from beopt._problem.budget import Stop
-from beopt._problem.display import Displayable
+from beopt._exact.arrays import Floats, Indices
+from beopt._runtime.budget import Stop
+from beopt._runtime.display import Displayable
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,10 +9,10 @@ from functools import cached_property
 
 import numpy as np
 
-from beopt._problem import arrays
-from beopt._problem.arrays import Exact, Floats, Indices
-from beopt._problem.continuous import ContinuousClass, LinearClass
-from beopt._problem.tolerances import FEATURE_NOISE
+from beopt._exact import arrays
+from beopt._exact.arrays import Exact, Floats, Indices
+from beopt._model.classes.continuous import ContinuousClass, LinearClass
+from beopt._runtime.tolerances import FEATURE_NOISE
 
 _WELL_CONDITIONED = 1e3
 
@@ -76,7 +76,7 @@ class _ProperSpan(Span):
 
         The coefficients are found in rationals, so this is accurate for any counts and features.
         """
-        from beopt._problem import linalg
+        from beopt._exact import linalg
 
         if not self._basis:
             order = np.argsort(-weights, kind="stable")
@@ -89,14 +89,14 @@ class _ProperSpan(Span):
             self._rebase([*self._basis[:place], pair, *self._basis[place + 1 :]])
 
     def _rebase(self, basis: list[int]) -> None:
-        from beopt._problem import linalg
+        from beopt._exact import linalg
 
         inverse = linalg.pseudo_inverse(self._columns[basis])
         self._basis = basis
         self._coordinates = arrays.floats(linalg.product(self._columns, inverse))
 
     def excess(self, counts: Exact, errors: Exact) -> Fraction:
-        from beopt._problem import linalg
+        from beopt._exact import linalg
 
         if not self.rank:
             return Fraction(0)

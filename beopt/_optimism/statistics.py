@@ -6,12 +6,12 @@ from fractions import Fraction
 
 import numpy as np
 
+from beopt._exact import arrays
+from beopt._exact.arrays import Exact, Floats, Indices
+from beopt._exact.numbers import ZERO
 from beopt._optimism.fit import Fit
 from beopt._optimism.span import span_of
 from beopt._optimism.units import Units
-from beopt._problem import arrays
-from beopt._problem.arrays import Exact, Floats, Indices
-from beopt._problem.numbers import ZERO
 
 
 @dataclass(frozen=True, eq=False)

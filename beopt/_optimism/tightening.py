@@ -6,9 +6,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from beopt._exact.arrays import Floats
 from beopt._optimism.relaxation import Relaxation
-from beopt._problem.arrays import Floats
-from beopt._problem.budget import Budget
+from beopt._runtime.budget import Budget
 from beopt._solvers.highs import LinearSolver
 
 

@@ -14,13 +14,13 @@ from functools import cached_property
 
 import numpy as np
 
+from beopt._exact import arrays
+from beopt._exact.arrays import Exact, Floats
+from beopt._exact.numbers import ONE, ZERO, float_above, sqrt_above
+from beopt._model.classes.continuous import ContinuousClass, LinearClass, TabularClass
+from beopt._model.dynamics import Law
+from beopt._model.mdp import expectation
 from beopt._optimism.result import StepResult
-from beopt._problem import arrays
-from beopt._problem.arrays import Exact, Floats
-from beopt._problem.continuous import ContinuousClass, LinearClass, TabularClass
-from beopt._problem.dynamics import Law
-from beopt._problem.mdp import expectation
-from beopt._problem.numbers import ONE, ZERO, float_above, sqrt_above
 
 Rewards = Sequence[Collection[Fraction]]  # those of each step, or just their least and greatest
 

@@ -15,8 +15,8 @@ import clarabel
 import numpy as np
 from scipy import sparse
 
-from beopt._problem.arrays import Floats
-from beopt._problem.budget import Budget
+from beopt._exact.arrays import Floats
+from beopt._runtime.budget import Budget
 from beopt._solvers.program import FAILED, INFEASIBLE, DualCheck, Program, Solution, row_factors
 
 _ACCURACY = {"tol_gap_abs": 1e-10, "tol_gap_rel": 1e-10, "tol_feas": 1e-10}

@@ -10,8 +10,9 @@ import highspy
 import numpy as np
 from scipy import sparse
 
-from beopt._problem.arrays import Floats
-from beopt._problem.budget import Budget, OutOfTime
+from beopt._exact.arrays import Floats
+from beopt._exact.pacing import OutOfTime
+from beopt._runtime.budget import Budget
 from beopt._solvers import background
 from beopt._solvers.program import FAILED, INFEASIBLE, DualCheck, Program, Solution, row_factors
 

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from beopt._problem.arrays import Floats
+from beopt._exact.arrays import Floats
 
 
 @dataclass(frozen=True)

@@ -1,1 +1,1 @@
-"""Assumptions, Bellman rank, bounds and built-in instances."""
+"""The assumptions, bounds and rates of the theory, checked on an instance."""

@@ -7,19 +7,19 @@ from typing import Any
 
 import numpy as np
 
+from beopt._exact import arrays
+from beopt._exact.arrays import Exact
+from beopt._exact.numbers import ZERO
+from beopt._measures.noise import ADAPTIVE, Noise, given_tolerance
+from beopt._model.classes.continuous import LinearClass, TabularClass
+from beopt._model.classes.finite import FiniteClass, ListedClass
+from beopt._model.mdp import MDP, dynamics_of, pair_label
+from beopt._model.problem import FunctionClass, check_problem
+from beopt._model.residuals import backups, residual_sizes
 from beopt._optimism.nearest import distance
-from beopt._problem import arrays
-from beopt._problem.arrays import Exact
-from beopt._problem.budget import Budget, Stop
-from beopt._problem.continuous import LinearClass, TabularClass
-from beopt._problem.display import Displayable
-from beopt._problem.listed import FiniteClass, ListedClass
-from beopt._problem.mdp import MDP, pair_label
-from beopt._problem.numbers import ZERO
-from beopt._problem.problem import FunctionClass, check_problem
-from beopt._problem.residuals import backups, residual_sizes
+from beopt._runtime.budget import Budget, Stop
+from beopt._runtime.display import Displayable
 from beopt._theory.completeness import Allowance, Gap, linear_gaps
-from beopt._theory.noise import ADAPTIVE, Noise, given_tolerance
 
 
 @dataclass(frozen=True)
@@ -163,7 +163,7 @@ def _completeness_gaps(
     if isinstance(functions, LinearClass):
         yield from linear_gaps(mdp, functions, allowed, budget)
     elif isinstance(functions, TabularClass):
-        for h, step in enumerate(mdp._steps):
+        for h, step in enumerate(dynamics_of(mdp)):
             budget.check()
             for constant in functions._box(h + 1) if h + 1 < horizon else [None]:
                 lower, upper, pair = distance(

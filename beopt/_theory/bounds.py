@@ -5,14 +5,14 @@ from collections.abc import Callable
 from dataclasses import replace
 from fractions import Fraction
 
-from beopt._dimension.result import DimensionResult
+from beopt._exact.arrays import Exact
+from beopt._exact.numbers import show, sqrt_above
 from beopt._learners.olive import ALL_ELIMINATED, MAX_PHASES
-from beopt._problem.arrays import Exact
-from beopt._problem.continuous import LinearClass
-from beopt._problem.listed import ListedClass
-from beopt._problem.numbers import show, sqrt_above
-from beopt._problem.residuals import target_range
-from beopt._problem.tolerances import NOISE
+from beopt._measures.dimension.result import DimensionResult
+from beopt._model.classes.continuous import LinearClass
+from beopt._model.classes.finite import ListedClass
+from beopt._model.residuals import target_range
+from beopt._runtime.tolerances import NOISE
 from beopt._theory.assumptions import Assumption
 from beopt._theory.checks import Check, Interval, Verdict, at_most, judged, resting_on, unmet, worst
 from beopt._theory.evidence import Evidence

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Any
 
-from beopt._problem.display import Displayable
+from beopt._runtime.display import Displayable
 
 Interval = tuple[Any, Any]
 

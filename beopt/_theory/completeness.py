@@ -12,16 +12,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from beopt._exact import arrays, linalg
+from beopt._exact.arrays import Exact, Floats
+from beopt._exact.numbers import ONE, ZERO, sqrt_above
+from beopt._model.classes.continuous import LinearClass
+from beopt._model.legacy_patterns import linear_patterns
+from beopt._model.mdp import MDP, dynamics_of
+from beopt._model.residuals import residual_sizes
+from beopt._model.unit_regions import unit_region, unit_rows
 from beopt._optimism.nearest import distance
-from beopt._problem import arrays, linalg
-from beopt._problem.arrays import Exact, Floats
-from beopt._problem.budget import Budget
-from beopt._problem.continuous import LinearClass
-from beopt._problem.mdp import MDP
-from beopt._problem.numbers import ONE, ZERO, sqrt_above
-from beopt._problem.patterns import linear_patterns
-from beopt._problem.residuals import residual_sizes
-from beopt._problem.unit_regions import unit_region, unit_rows
+from beopt._runtime.budget import Budget
 from beopt._solvers import conic
 from beopt._solvers.program import Program
 
@@ -54,11 +54,11 @@ def linear_gaps(
     mdp: MDP, functions: LinearClass, allowed: Allowance, budget: Budget
 ) -> Iterator[Gap]:
     last = mdp.shape[0] - 1
-    lower, upper, pair = distance(functions, last, mdp._steps[last].mean_reward, budget)
+    lower, upper, pair = distance(functions, last, dynamics_of(mdp)[last].mean_reward, budget)
     yield Gap(lower, upper, last, None, pair)
     for h in reversed(range(last)):
         budget.check()
-        if len(mdp._steps[h].rows) * mdp.shape[1] <= _MOST_CELLS:
+        if len(dynamics_of(mdp)[h].rows) * mdp.shape[1] <= _MOST_CELLS:
             yield _Step(mdp, functions, h, budget).gap(allowed)
         else:  # a residual bounds the distance of a backup
             yield Gap(ZERO, Fraction(residual_sizes(mdp, functions, h).max()), h, None, 0)
@@ -69,7 +69,7 @@ class _Step:
 
     def __init__(self, mdp: MDP, functions: LinearClass, h: int, budget: Budget) -> None:
         self._functions, self._h, self._budget = functions, h, budget
-        self._step = step = mdp._steps[h]
+        self._step = step = dynamics_of(mdp)[h]
         self._successors = np.unique(step.successor).tolist()
         reach = functions._exact_value_range(h + 1)[1][self._successors]
         self._unit = unit = max(reach.max(), np.abs(step.mean_reward).max()) or ONE

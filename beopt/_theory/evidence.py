@@ -6,22 +6,22 @@ from fractions import Fraction
 from functools import cached_property
 from typing import Any
 
-from beopt._dimension.api import bellman_question, solve
-from beopt._dimension.question import Question
-from beopt._dimension.result import DimensionResult
+from beopt._exact.numbers import failure_probability, positive, sqrt_above, whole
 from beopt._learners.golf import GolfRun, golf
 from beopt._learners.olive import OliveRun, olive
 from beopt._learners.parameters import check_golf_options
 from beopt._learners.sampler import checked_seed
-from beopt._problem.budget import Budget, Stop, thread_count
-from beopt._problem.listed import FiniteClass
-from beopt._problem.mdp import MDP, expectation
-from beopt._problem.numbers import failure_probability, positive, sqrt_above, whole
-from beopt._problem.problem import FunctionClass, check_problem
-from beopt._problem.residuals import residual_sizes
+from beopt._measures.dimension.api import bellman_question, solve
+from beopt._measures.dimension.question import Question
+from beopt._measures.dimension.result import DimensionResult
+from beopt._measures.rank import RankResult, rank_within
+from beopt._model.classes.finite import FiniteClass
+from beopt._model.mdp import MDP, expectation, start_of
+from beopt._model.problem import FunctionClass, check_problem
+from beopt._model.residuals import residual_sizes
+from beopt._runtime.budget import Budget, Stop, thread_count
 from beopt._theory.assumptions import Assumptions, assumptions_within
 from beopt._theory.checks import Check, Verdict
-from beopt._theory.rank import RankResult, rank_within
 from beopt._theory.trace import Trace, exact_function, own_errors, trace
 
 _LOSS_CHECKS = 30
@@ -139,7 +139,7 @@ class Evidence:
         listed = functions.q if isinstance(functions, FiniteClass) else ()
         with (budget := self.budget("policy losses")).guard():
             for q in itertools.islice(itertools.chain(played, listed), _LOSS_CHECKS):
-                promised = expectation(mdp._start, q[0].max(axis=1))
+                promised = expectation(start_of(mdp), q[0].max(axis=1))
                 achieved = mdp.policy_value(q.argmax(axis=2))
                 sides.append((promised - achieved, sum(own_errors(mdp, q), Fraction(0))))
                 budget.check()

@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from beopt._dimension.result import Bracket
-from beopt._problem.numbers import show
-from beopt._problem.problem import Known, Problem
+from beopt._exact.numbers import show
+from beopt._measures.dimension.result import Bracket
+from beopt._model.problem import Known, Problem
 from beopt._theory.checks import Check, Verdict, judged, resting_on
 from beopt._theory.evidence import Evidence
 from beopt._theory.verify import Verification

@@ -11,13 +11,13 @@ from typing import NamedTuple
 import numpy as np
 
 from beopt._errors import InputError
-from beopt._problem import arrays
-from beopt._problem.continuous import LinearClass, TabularClass
-from beopt._problem.dynamics import Dynamics
-from beopt._problem.listed import FiniteClass, ListedClass, ProductClass
-from beopt._problem.mdp import MDP, assemble
-from beopt._problem.numbers import ZERO, show
-from beopt._problem.problem import FunctionClass, check_problem
+from beopt._exact import arrays
+from beopt._exact.numbers import ZERO, show
+from beopt._model.classes.continuous import LinearClass, TabularClass
+from beopt._model.classes.finite import FiniteClass, ListedClass, ProductClass
+from beopt._model.dynamics import Dynamics
+from beopt._model.mdp import MDP, assemble, dynamics_of, start_of
+from beopt._model.problem import FunctionClass, check_problem
 from beopt._theory.evidence import Evidence
 
 
@@ -98,9 +98,9 @@ def rates(e: Evidence) -> tuple[Rate, ...]:
 def _greatest_return(mdp: MDP) -> Fraction:
     _, states, actions = mdp.shape
     best = arrays.zeros(states)
-    for step in reversed(mdp._steps):
+    for step in reversed(dynamics_of(mdp)):
         best = np.maximum.reduceat(step.reward + best[step.successor], step.first[:-1:actions])
-    return best[list(mdp._start)].max()
+    return best[list(start_of(mdp))].max()
 
 
 def _extremes(functions: FunctionClass, h: int) -> tuple[Fraction, Fraction]:
@@ -112,7 +112,7 @@ def normalisation_note(mdp: MDP, functions: FunctionClass) -> str:
     """How the problem leaves the paper's normalisation. Empty if it does not."""
     lows, highs = zip(*(_extremes(functions, h) for h in range(mdp.shape[0])))
     faults = []
-    if any(step.reward.min() < 0 for step in set(mdp._steps)):
+    if any(step.reward.min() < 0 for step in set(dynamics_of(mdp))):
         faults.append("some rewards are negative")
     if (most := _greatest_return(mdp)) > 1:
         faults.append(f"an episode's rewards can sum to {show(most)}")
@@ -149,16 +149,16 @@ def rescale(mdp: MDP, functions: FunctionClass) -> Rescaled:
     lows, highs = zip(*(_extremes(functions, h) for h in range(horizon)))
     floors = [ZERO] * (horizon + 1)  # subtracted from f_h
     for h in reversed(range(0 if isinstance(functions, LinearClass) else horizon)):
-        floors[h] = min(floors[h + 1] + min(ZERO, mdp._steps[h].reward.min()), lows[h])
+        floors[h] = min(floors[h + 1] + min(ZERO, dynamics_of(mdp)[h].reward.min()), lows[h])
     tops = [high - floor for high, floor in zip(highs, floors)]
     factor = 1 / max(Fraction(1), _greatest_return(mdp) - floors[0], *tops)
     moved: dict[tuple[Dynamics, Fraction], Dynamics] = {}
-    keys = [(step, floors[h] - floors[h + 1]) for h, step in enumerate(mdp._steps)]
+    keys = [(step, floors[h] - floors[h + 1]) for h, step in enumerate(dynamics_of(mdp))]
     for step, shift in set(keys):
         rows = (tuple((t, p, (r - shift) * factor) for t, p, r in row) for row in step.rows)
         moved[step, shift] = Dynamics(rows, step.states)
     steps = [moved[key] for key in keys]
-    scaled = assemble(steps, mdp.shape[2], mdp._start, mdp.state_names, mdp.action_names)
+    scaled = assemble(steps, mdp.shape[2], start_of(mdp), mdp.state_names, mdp.action_names)
     shrunk = _rescaled_class(functions, floors, factor)
     scaled._precision, shrunk._precision = mdp._precision, functions._precision
     return Rescaled(scaled, shrunk, factor)

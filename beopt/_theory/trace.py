@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from beopt._exact import arrays
+from beopt._exact.arrays import Exact, Floats, Indices
 from beopt._learners.golf import GolfRun
+from beopt._model.classes.finite import ListedClass
+from beopt._model.mdp import MDP, dense_law, dynamics_of, expectation, pair_laws, start_of
+from beopt._model.problem import FunctionClass
 from beopt._optimism.result import StepResult
-from beopt._problem import arrays
-from beopt._problem.arrays import Exact, Floats, Indices
-from beopt._problem.listed import ListedClass
-from beopt._problem.mdp import MDP, dense_law, expectation, pair_laws
-from beopt._problem.problem import FunctionClass
-from beopt._problem.tolerances import NOISE
+from beopt._runtime.tolerances import NOISE
 
 _ROUNDING = 1e-14  # of a residual in floats, beside the largest number that it is made of
 _CLEAR = 1e8  # floats are used for residuals this far above their rounding
@@ -57,7 +57,7 @@ def _residuals(
     horizon, states, _ = mdp.shape
     values = np.concatenate([q.max(axis=3), np.zeros((len(q), 1, states))], axis=1)
     residuals = q.reshape(len(q), horizon, -1).copy()
-    for h, step in enumerate(mdp._steps):
+    for h, step in enumerate(dynamics_of(mdp)):
         residuals[:, h] -= arrays.floats(step.mean_reward) + values[:, h + 1] @ step.sparse_matrix.T
     rounding = _ROUNDING * float(np.abs(q).max() + np.abs(residuals).max())
     if np.abs(residuals).max() > _CLEAR * rounding:
@@ -77,10 +77,10 @@ def trace(mdp: MDP, functions: FunctionClass, run: GolfRun, eps: Fraction) -> Tr
     visited = np.array([s * actions + a for _, s, a, _, _ in run.data]).reshape(-1, horizon)
     all_residuals, rounding = _residuals(mdp, functions, list(number), q)
     unit = float(np.abs(all_residuals).max()) or 1.0
-    state_laws = np.tile(arrays.floats(dense_law(mdp._start, states)), (len(q), 1))
+    state_laws = np.tile(arrays.floats(dense_law(start_of(mdp), states)), (len(q), 1))
     loads, large, largest = np.zeros((3, horizon)), np.zeros((horizon, 2), dtype=np.int64), 0.0
     exact: dict[Any, list[Fraction]] = {}
-    for h, step in enumerate(mdp._steps):
+    for h, step in enumerate(dynamics_of(mdp)):
         moves = step.sparse_matrix
         on_pairs = all_residuals[:, h]
         pair_law = np.zeros(on_pairs.shape)

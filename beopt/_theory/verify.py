@@ -4,10 +4,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from beopt._problem.budget import Stop
-from beopt._problem.display import Displayable
-from beopt._problem.mdp import MDP
-from beopt._problem.problem import FunctionClass
+from beopt._model.mdp import MDP
+from beopt._model.problem import FunctionClass
+from beopt._runtime.budget import Stop
+from beopt._runtime.display import Displayable
 from beopt._theory import rates as paper
 from beopt._theory.bounds import BOUNDS
 from beopt._theory.checks import Check, Verdict

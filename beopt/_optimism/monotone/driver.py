@@ -9,14 +9,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from beopt._exact.arrays import Floats
+from beopt._model.classes.continuous import TabularClass
 from beopt._optimism.incumbent import PRUNING_GAP
 from beopt._optimism.monotone import state
 from beopt._optimism.monotone.kernel import search
 from beopt._optimism.monotone.layout import Layout
 from beopt._optimism.statistics import Empirical
-from beopt._problem.arrays import Floats
-from beopt._problem.budget import Budget
-from beopt._problem.continuous import TabularClass
+from beopt._runtime.budget import Budget
 
 _SMALL_NODES = 12
 _MOST_NODES = 4_000  # the reach of every node from every other is stored

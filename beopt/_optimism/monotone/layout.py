@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from beopt._exact.arrays import Floats
 from beopt._optimism.incumbent import PRUNING_GAP
 from beopt._optimism.monotone.state import Graph
 from beopt._optimism.statistics import Empirical
-from beopt._problem.arrays import Floats
 
 
 class Layout:

@@ -1,1 +1,0 @@
-"""Eluder dimensions: tables, the search, the MILP and the convex oracle."""

@@ -1,0 +1,127 @@
+"""Small exact problems built from a stream of integers.
+
+The stream is a seeded generator for the catalogue, and Hypothesis for `beopt.testing`. Smaller
+integers give simpler problems, so that counterexamples shrink.
+"""
+
+import math
+from collections.abc import Callable
+from fractions import Fraction
+
+import numpy as np
+
+from beopt._errors import InputError, brief, choice
+from beopt._exact import arrays, limits
+from beopt._exact.arrays import Exact
+from beopt._instances.tables import size
+from beopt._model.classes.continuous import LinearClass, TabularClass
+from beopt._model.classes.finite import FiniteClass, ProductClass
+from beopt._model.mdp import MDP, dynamics_of
+from beopt._model.problem import FunctionClass, Known, Problem
+
+Draw = Callable[[int], int]  # an integer from 0 to the argument
+Shape = tuple[int, int, int]
+
+CLASS_KINDS = ("finite", "product", "tabular", "linear")
+
+
+def _numbers(draw: Draw, shape: tuple[int, ...], most: int = 4, unit: int = 4) -> Exact:
+    limits.at_most(math.prod(shape), 1_000_000, "the number of random entries")
+    return arrays.objects(Fraction(draw(most), unit) for _ in range(math.prod(shape))).reshape(
+        shape
+    )
+
+
+def _distributions(draw: Draw, shape: tuple[int, ...]) -> Exact:
+    weights = _numbers(draw, shape, most=3)
+    weights[..., 0] += weights.sum(axis=-1) == 0
+    return weights / weights.sum(axis=-1, keepdims=True)
+
+
+def _linear_mdp(draw: Draw, shape: Shape, d: int) -> tuple[MDP, LinearClass]:
+    """Simplex features. A backup has the weights w + μV, so the radii grow backward by ‖w‖∞."""
+    horizon, states, actions = shape
+    features = _distributions(draw, (states, actions, d))
+    moves, weights = _distributions(draw, (d, states)), _numbers(draw, (d,)) / horizon
+    radii = [max(weights.max(), Fraction(1, 4 * horizon)) * (horizon - h) for h in range(horizon)]
+    mdp = MDP(features.dot(moves), features.dot(weights), horizon)
+    return mdp, LinearClass(features, radii, "inf", horizon)
+
+
+def drawn_problem(
+    draw: Draw, kind: str, shape: Shape, count: int, realizable: bool, complete: bool
+) -> Problem:
+    """`count` is the number of random functions, layers or features. False means not enforced."""
+    horizon, states, _ = shape
+    functions: FunctionClass
+    if choice(kind, "kind", CLASS_KINDS) == "linear" and (realizable or complete):
+        return Problem(*_linear_mdp(draw, shape, count))
+    mdp = MDP(_distributions(draw, (*shape, states)), _numbers(draw, shape) / horizon)
+    if kind == "linear":
+        functions = LinearClass(_numbers(draw, (*shape, count), 8) - 1, 1, ("inf", 2)[draw(1)])
+    elif kind == "tabular":
+        functions = TabularClass.for_mdp(mdp)
+        if not (realizable or complete):
+            functions = TabularClass(shape, 0, _numbers(draw, (horizon,)))
+    else:
+        layers = [list(step) for step in _numbers(draw, (horizon, count, *shape[1:]))]
+        for h in reversed(range(horizon if complete else 0)):
+            following = (
+                [f.max(axis=1) for f in layers[h + 1]]
+                if h + 1 < horizon
+                else [arrays.zeros(states)]
+            )
+            layers[h] += [
+                dynamics_of(mdp)[h].backup(values).reshape(shape[1:]) for values in following
+            ]
+        if realizable and not complete:
+            layers = [[*step, optimal] for step, optimal in zip(layers, mdp.optimal_q)]
+        functions = ProductClass(layers)
+        if kind == "finite":  # the last layers are those of Q*
+            members = [
+                [step[min(i, len(step) - 1)] for step in layers] for i in range(len(layers[0]))
+            ]
+            functions = FiniteClass(members)
+    return Problem(mdp, functions)
+
+
+def _seeded(seed: int) -> Draw:
+    rng = np.random.default_rng(size(seed, "seed", 2**63, least=0))
+    return lambda most: int(rng.integers(most + 1))
+
+
+def _shape(horizon: int, states: int, actions: int) -> Shape:
+    return size(horizon, "horizon", 100), size(states, "states", 500), size(actions, "actions", 100)
+
+
+def linear_mdp(
+    states: int = 4, actions: int = 2, d: int = 2, horizon: int = 3, seed: int = 1
+) -> Problem:
+    """A random linear MDP in rationals, with a realizable and complete class in the ∞-norm."""
+    mdp, functions = _linear_mdp(_seeded(seed), _shape(horizon, states, actions), size(d, "d", 100))
+    reason = "each backup is linear in the features, with weights inside the radius"
+    known = tuple(Known(name, True, reason=reason) for name in ("realizable", "complete"))
+    return Problem(mdp, functions, eps=Fraction(1, 10), known=known)
+
+
+def random_problem(
+    kind: str = "finite",
+    states: int = 3,
+    actions: int = 2,
+    horizon: int = 3,
+    count: int = 4,
+    realizable: bool = True,
+    complete: bool = False,
+    seed: int = 0,
+) -> Problem:
+    """A seeded random problem with a class of any kind."""
+    wanted = {"realizable": realizable, "complete": complete}
+    for name, flag in wanted.items():
+        if not isinstance(flag, bool):
+            raise InputError(f"{name} must be true or false, got {brief(flag)}")
+    shape = _shape(horizon, states, actions)
+    drawn = drawn_problem(_seeded(seed), kind, shape, size(count, "count"), realizable, complete)
+    known = tuple(
+        Known(name, True, reason="by construction") for name, flag in wanted.items() if flag
+    )
+    return Problem(drawn.mdp, drawn.functions, eps=Fraction(1, 10), known=known)

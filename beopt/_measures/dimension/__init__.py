@@ -1,0 +1,1 @@
+"""What the dimensions share: from a question about a class to searches for sequences."""

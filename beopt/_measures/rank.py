@@ -1,0 +1,119 @@
+"""The Bellman rank: the greatest rank, over steps, of the matrix [𝓔(f, π_g, h)]."""
+
+import math
+from dataclasses import dataclass, field
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from beopt._exact import linalg
+from beopt._exact import table as tables
+from beopt._exact.numbers import ZERO
+from beopt._exact.table import Table
+from beopt._measures.dimension.result import Bracket
+from beopt._measures.noise import ADAPTIVE, Noise, given_tolerance
+from beopt._measures.singular import count_above
+from beopt._measures.spans import Spans
+from beopt._model.classes.finite import FiniteClass
+from beopt._model.mdp import MDP
+from beopt._model.problem import FunctionClass, check_problem
+from beopt._model.residuals import residual_sizes
+from beopt._runtime.budget import Budget, Stop
+from beopt._runtime.display import Displayable
+
+_MOST_POINTS = 1_500
+_LEAST_NORMALISER = 1e-305  # below this, floats may have underflowed
+
+
+@dataclass(frozen=True)
+class RankResult(Bracket, Displayable):
+    """The rank, with the normaliser ζ of a factorisation that has that many dimensions.
+
+    Singular values up to `tolerance` count as zero. If that lowered the answer,
+    `tolerance_decided` is true. `exact_rank` is the rank in rationals, and `steps` has the rank
+    of each step that was solved.
+    """
+
+    lower: int
+    upper: int
+    zeta: float
+    kind: str
+    exact_rank: int | None
+    tolerance: float
+    tolerance_decided: bool
+    stop: Stop | None
+    steps: tuple[int, ...] = field(repr=False)
+
+
+def bellman_rank(
+    mdp: MDP,
+    functions: FunctionClass,
+    kind: str = "q",
+    tolerance: Any = ADAPTIVE,
+    time_limit: float | None = None,
+) -> RankResult:
+    """The Bellman rank, over the whole class.
+
+    A factorisation 𝓔(f, π_g, h) = ⟨φ(f), ψ(g)⟩ has the normaliser ζ = max‖φ‖·max‖ψ‖. The `zeta`
+    returned is valid, and need not be the least.
+
+    A `tolerance` that you give is absolute. The default adapts to the model: it is 0 for exact
+    numbers, and covers the rounding of floats of any size.
+    """
+    return rank_within(mdp, functions, kind, given_tolerance(tolerance), Budget(time_limit))
+
+
+def rank_within(
+    mdp: MDP, functions: FunctionClass, kind: str, given: Fraction | None, budget: Budget
+) -> RankResult:
+    check_problem(mdp, functions, kind)
+    horizon, states, actions = mdp.shape
+    most = states * actions if kind == "q" else states
+    zetas = [math.hypot(*residual_sizes(mdp, functions, h)) * (1 + 1e-12) for h in range(horizon)]
+    noise, tolerance = Noise(mdp, functions, given), given or ZERO
+    ranks: list[tuple[int, int, int]] = []  # bounds within the tolerance, and the exact rank
+    spans, too_large = Spans(mdp, functions, kind, budget), most > _MOST_POINTS
+    if isinstance(functions, FiniteClass):
+        most, too_large = min(most, functions.size), False
+    with budget.guard():
+        for h in range(0 if too_large else horizon):
+            residuals, laws = spans.residuals(h), spans.laws(h)
+            budget.check()
+            errors = tables.inner_products(residuals, laws)
+            entries, threshold = tables.entries(errors), noise.singular_value(*errors.shape)
+            exact = len(linalg.independent_rows(entries))
+            ranks.append((*count_above(entries, exact, threshold), exact))
+            tolerance = max(tolerance, threshold)
+            if isinstance(functions, FiniteClass):
+                zetas[h] = _normaliser(residuals, laws, errors)
+    lower, upper, exact = (max((found[i] for found in ranks), default=0) for i in range(3))
+    if len(ranks) < horizon:
+        upper = most
+    cause = Stop.NEAR_TIE if len(ranks) == horizon else budget.stop or Stop.SIZE_LIMIT
+    return RankResult(
+        lower=lower,
+        upper=upper,
+        zeta=max(zetas),
+        kind=kind,
+        exact_rank=exact if len(ranks) == horizon or exact == most else None,
+        tolerance=float(tolerance),
+        tolerance_decided=lower < exact,
+        stop=None if lower == upper else cause,
+        steps=tuple(found[0] for found in ranks),
+    )
+
+
+def _normaliser(residuals: Table, laws: Table, errors: Table) -> float:
+    """The least ζ of four factorisations. Projecting onto the rank's dimensions raises no norm."""
+
+    def longest(rows: np.ndarray) -> float:
+        size = np.abs(rows).max(initial=0) or 1.0
+        return float(np.linalg.norm(rows / size, axis=1).max() * size)
+
+    matrix = tables.approximate(errors)
+    left, singular, right = np.linalg.svd(matrix, full_matrices=False)
+    balanced = longest(left * singular**0.5) * longest(right.T * singular**0.5)
+    natural = longest(tables.approximate(residuals)) * longest(tables.approximate(laws))
+    least = min(natural, balanced, longest(matrix), longest(matrix.T)) * (1 + 1e-9)
+    return max(least, _LEAST_NORMALISER) if errors._cells.any() else 0.0

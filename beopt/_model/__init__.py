@@ -1,0 +1,1 @@
+"""The MDP, function classes and laws. Nothing here imports a solver."""

@@ -1,0 +1,82 @@
+"""How a class meets the solvers.
+
+Users build a `FunctionClass`. Solvers never look at its kind: they ask for its `structure`, which
+is `Listed` (layers and links) or `Parametric` (a design and a region for each step).
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from fractions import Fraction
+from typing import Any, NamedTuple
+
+from beopt._exact.arrays import Exact, Floats
+from beopt._exact.labels import Labels
+from beopt._exact.precision import Precision
+from beopt._runtime.budget import Budget
+
+Shape = tuple[int, int, int]  # H, S, A
+Pattern = tuple[tuple[int, ...], Any]  # an action for each state, and a layer that plays them
+
+
+class Extremes(NamedTuple):
+    """Bounds at one step, over the whole class. `greatest` holds for f_h and for V_h."""
+
+    least: Fraction
+    least_value: Fraction
+    greatest: Fraction
+
+
+class Structure(ABC):
+    """What both forms offer. A flat layer lists the pairs in the order s·A + a."""
+
+    shape: Shape
+    precision: Precision = None  # of the floats that the class was built from
+    free_steps = True  # whether any layer of one step may be followed by any layer of the next
+
+    @abstractmethod
+    def exact_range(self, h: int) -> tuple[Exact, Exact]:
+        """The least and the greatest f_h at each pair, rounded outward if they are irrational."""
+
+    @abstractmethod
+    def exact_value_range(self, h: int) -> tuple[Exact, Exact]:
+        """Bounds on V_h at each state, for steps 0..H."""
+
+    @abstractmethod
+    def layer_range(self, h: int) -> tuple[Floats, Floats]:
+        """`exact_range` in floats."""
+
+    @abstractmethod
+    def value_range(self, h: int) -> tuple[Floats, Floats]:
+        """`exact_value_range` in floats."""
+
+    @abstractmethod
+    def extremes(self, h: int) -> Extremes:
+        """The extremes of the two exact ranges, at no cost in fractions for each pair."""
+
+    @abstractmethod
+    def greedy_patterns(self, h: int, states: Sequence[int], budget: Budget) -> Iterator[Pattern]:
+        """Each distinct choice of greedy actions on `states`, lazily, with the tie rule kept."""
+
+    @abstractmethod
+    def numbers(self) -> Iterator[Exact]:
+        """The arrays of rationals that define the class."""
+
+
+class FunctionClass(ABC):
+    """A set of functions f = (f_0, …, f_{H−1}), as users build it."""
+
+    kind: str
+    shape: Shape
+    _structure: Structure
+    _frame_labels: tuple[Labels | None, ...] = ()  # of the states and actions, from pandas
+
+    @abstractmethod
+    def log_covering_number(self, radius: Any) -> float:
+        """ln of the sup-norm covering number at `radius`, or of a bound on it."""
+
+    def __hash__(self) -> int:
+        return hash(self.shape)
+
+
+def structure(functions: FunctionClass | Structure) -> Structure:
+    return functions if isinstance(functions, Structure) else functions._structure

@@ -1,0 +1,89 @@
+"""An MDP with a function class, and what is known about the two."""
+
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any
+
+from beopt._errors import InputError, brief, choice
+from beopt._exact.intake import listed
+from beopt._exact.labels import require_order
+from beopt._exact.numbers import positive, rational, whole
+from beopt._model.classes.continuous import ContinuousClass
+from beopt._model.classes.finite import ListedClass
+from beopt._model.mdp import MDP
+
+FunctionClass = ListedClass | ContinuousClass
+
+FAMILIES = ("greedy", "dirac")
+KINDS = ("q", "v")
+QUANTITIES = ("be", "eluder", "rank", "optimal-value", "realizable", "complete")
+
+
+@dataclass(frozen=True)
+class Known:
+    """An answer that `beopt verify` rechecks, with the reason why it is right."""
+
+    quantity: str
+    value: Any
+    eps: Any = None
+    family: str = "greedy"
+    kind: str = "q"
+    reason: str = "computed"
+
+    def __post_init__(self) -> None:
+        choice(self.quantity, "quantity", QUANTITIES)
+        choice(self.family, "family", FAMILIES)
+        choice(self.kind, "kind", KINDS)
+        if self.quantity in ("be", "eluder") and self.eps is None:
+            raise InputError("eps: a known dimension needs its eps")
+        if self.eps is not None:
+            object.__setattr__(self, "eps", positive(self.eps, "eps"))
+        if self.quantity == "optimal-value":
+            object.__setattr__(self, "value", rational(self.value, "value"))
+        elif self.quantity not in ("realizable", "complete"):
+            object.__setattr__(self, "value", whole(self.value, "value", least=0))
+        elif not isinstance(self.value, bool):
+            raise InputError(f"value must be true or false, got {brief(self.value)}")
+
+
+@dataclass(frozen=True)
+class Problem:
+    """What a model file holds. `eps` is the scale that commands use when none is given."""
+
+    mdp: MDP
+    functions: FunctionClass
+    name: str = ""
+    description: str = ""
+    eps: Fraction | None = None
+    known: tuple[Known, ...] = ()
+
+    def __post_init__(self) -> None:
+        check_problem(self.mdp, self.functions)
+        object.__setattr__(self, "known", tuple(listed(self.known, "known", "a list of answers")))
+        if self.eps is not None:
+            object.__setattr__(self, "eps", positive(self.eps, "eps"))
+
+
+def check_class(functions: Any, name: str = "functions") -> None:
+    if not isinstance(functions, FunctionClass):
+        raise InputError(
+            f"{name}: expected a FiniteClass, ProductClass, TabularClass or LinearClass, "
+            f"got {type(functions).__name__}"
+        )
+
+
+def check_problem(mdp: Any, functions: Any, kind: str = "q") -> None:
+    if not isinstance(mdp, MDP):
+        raise InputError(f"mdp: expected an MDP, got {type(mdp).__name__}")
+    check_class(functions)
+    if functions.shape != mdp.shape:
+        raise InputError(
+            f"functions has shape (H, S, A) = {functions.shape}, but the MDP has {mdp.shape}"
+        )
+    for labels, names in zip(functions._frame_labels, (mdp.state_names, mdp.action_names)):
+        require_order(labels, names, "functions")
+    if choice(kind, "kind", KINDS) == "v" and not isinstance(functions, ListedClass):
+        raise InputError(
+            f"kind: the V-type is offered for finite and product classes only; over a "
+            f"{functions.kind} class its residual jumps at greedy ties"
+        )

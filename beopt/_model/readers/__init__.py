@@ -1,0 +1,1 @@
+"""From arrays and from other libraries' objects to the dynamics of an MDP."""

@@ -1,0 +1,1 @@
+"""Convex sets of parameters. A new kind of set is one subclass of `Region`."""

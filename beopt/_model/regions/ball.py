@@ -1,0 +1,72 @@
+"""A Euclidean ball about 0."""
+
+import math
+from fractions import Fraction
+from functools import cache, cached_property
+from typing import Any
+
+import numpy as np
+
+from beopt._exact import arrays
+from beopt._exact.arrays import Exact, Floats
+from beopt._exact.numbers import ONE, sqrt_above
+from beopt._model.regions.region import GRID, Constraints, Ellipsoid, Region, Theta
+
+
+class Ball(Region):
+    """‖θ‖₂ ≤ radius, for a positive radius."""
+
+    def __init__(self, width: int, radius: Fraction) -> None:
+        self._width, self.radius = width, radius
+
+    @cached_property
+    def constraints(self) -> Constraints:
+        high = np.full(self._width, self.radius, dtype=object)
+        sphere = Ellipsoid(np.diag(1 / high), self.centre)
+        return Constraints(-high, high, ellipsoids=(sphere,))
+
+    @property
+    def width(self) -> int:
+        return self._width
+
+    @property
+    def centre(self) -> Exact:
+        return arrays.zeros(self._width)
+
+    @property
+    def symmetric(self) -> bool:
+        return True
+
+    def support(self, directions: Exact) -> Exact:
+        # Roots are taken of pure numbers, so that their rounding does not depend on the units.
+        size = Fraction(np.abs(directions).max(initial=0) or 1)
+        squares = (directions * directions).sum(axis=-1) / size**2
+        return arrays.objects(map(sqrt_above, squares)) * (size * self.radius)
+
+    def float_support(self, directions: Floats) -> Floats:
+        return float(self.radius) * np.linalg.norm(directions, axis=-1)
+
+    def projected(self, theta: Floats) -> Floats:
+        radius, length = float(self.radius), math.hypot(*theta)
+        return theta * (radius / length) if length > radius else theta
+
+    def rounded(self, theta: Floats) -> Theta:
+        cells = [round(Fraction(x) / self.radius * GRID) for x in self.projected(theta).tolist()]
+        if (square := sum(x * x for x in cells)) > GRID**2:
+            shrink = GRID / sqrt_above(Fraction(square))
+            cells = [math.trunc(x * shrink) for x in cells]
+        return tuple(Fraction(x, GRID) * self.radius for x in cells)
+
+    def factored(self) -> tuple[Fraction, Region]:
+        return self.radius, _unit_ball(self._width)
+
+    def substituted(self, origin: Any, unit: Any) -> Region:
+        units = set(np.ravel(unit))
+        if np.any(origin) or len(units) > 1:
+            return super().substituted(origin, unit)
+        return Ball(self._width, self.radius / units.pop())
+
+
+@cache
+def _unit_ball(width: int) -> Ball:
+    return Ball(width, ONE)

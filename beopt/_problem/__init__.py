@@ -1,1 +1,0 @@
-"""Rational numbers, MDPs and function classes. Nothing here imports a solver."""

@@ -1,0 +1,24 @@
+"""Results as HTML. The templates escape every piece of text."""
+
+from functools import cache
+from typing import Any
+
+import jinja2
+
+from beopt._render.sections import sections
+
+
+@cache
+def template(name: str) -> jinja2.Template:
+    loader = jinja2.PackageLoader("beopt._render")
+    options: dict[str, Any] = {
+        "trim_blocks": True,
+        "lstrip_blocks": True,
+        "undefined": jinja2.StrictUndefined,
+    }
+    return jinja2.Environment(loader=loader, autoescape=True, **options).get_template(name)
+
+
+def fragment(result: Any) -> str:
+    """For a notebook."""
+    return template("sections.html").render(sections=sections(result), figures={})

@@ -1,0 +1,1 @@
+"""Time limits, tolerances, and what all results share."""

@@ -1,0 +1,1 @@
+"""Work that combines many answers: reports and sweeps."""
