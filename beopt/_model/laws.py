@@ -50,7 +50,8 @@ class GreedyLaws:
         return _distinct((self._pairs if kind == "q" else self._states)[h])
 
     def _advance(self, h: int, budget: Budget) -> Laws:
-        pairs, laws, room = self._pairs[h], [], self._room // 2
+        pairs, room = self._pairs[h], self._room // 2
+        laws: list[Law] = []
         known: dict[int, Law] = {}
         for law in pairs.laws:
             budget.check()

@@ -148,7 +148,8 @@ class Features(Parametric):
     def __init__(
         self, features: Exact, regions: Sequence[Region], precision: Precision = None
     ) -> None:
-        super().__init__((len(regions), *features.shape[-3:-1]), regions, precision)
+        shape = len(regions), features.shape[-3], features.shape[-2]
+        super().__init__(shape, regions, precision)
         self.shared = features.ndim == 3
         self._designs = features.reshape(-1, self.shape[1] * self.shape[2], self.width)
         self._floats: dict[int, Floats] = {}

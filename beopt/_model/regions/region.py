@@ -164,7 +164,7 @@ class Region(ABC):
     def normalised(self) -> Normalised:
         """The set in coordinates of unit size, so that floats never see the problem's units."""
         low, high = self.constraints.low, self.constraints.high
-        origin, unit = (low + high) / 2, np.where(low < high, (high - low) / 2, ONE)
+        origin, unit = (low + high) / 2, np.where(low < high, (high - low) / 2, np.array(ONE))
         return Normalised(origin, unit, self.substituted(origin, unit))
 
 
