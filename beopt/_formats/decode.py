@@ -9,13 +9,13 @@ import numpy as np
 from beopt._errors import InputError, brief, suggestion
 from beopt._exact import limits
 from beopt._exact.numbers import ONE, bounded, index, rational, whole
-from beopt._exact.precision import coarsest
 from beopt._formats import schema
 from beopt._formats.documents import check_header
 from beopt._model.classes.continuous import LinearClass, TabularClass
 from beopt._model.classes.finite import FiniteClass, ProductClass
+from beopt._model.classes.structure import mark_class_rounded
 from beopt._model.dynamics import Dynamics, Outcome, Row, probability_row, rounded_rows
-from beopt._model.mdp import MDP, assemble
+from beopt._model.mdp import MDP, assemble, mark_mdp_rounded
 from beopt._model.problem import FunctionClass, Known, Problem
 from beopt._model.readers.gaps import checked_rule, filled_step
 from beopt._model.readers.layouts import ModelArrays
@@ -67,8 +67,8 @@ def decode(document: Any, unavailable: str = "error") -> Problem:
     except InputError as error:
         raise InputError(f"functions: {error}") from None
     if model.precision:
-        mdp._precision = coarsest([mdp._precision, model.precision.mdp])
-        functions._precision = coarsest([functions._precision, model.precision.functions])
+        mark_mdp_rounded(mdp, model.precision.mdp)
+        mark_class_rounded(functions, model.precision.functions)
     known = []
     for position, answer in enumerate(model.known):
         try:

@@ -9,8 +9,9 @@ from beopt._exact import limits
 from beopt._exact.numbers import exact_text
 from beopt._model.classes.continuous import LinearClass, TabularClass
 from beopt._model.classes.finite import FiniteClass, ProductClass
+from beopt._model.classes.structure import structure
 from beopt._model.dynamics import Row
-from beopt._model.mdp import MDP, dynamics_of, start_of
+from beopt._model.mdp import MDP, dynamics_of, mdp_precision, start_of
 from beopt._model.problem import FunctionClass, Known, Problem
 
 
@@ -33,7 +34,7 @@ def encode(problem: Problem) -> dict[str, Any]:
     optional = {"name": problem.name, "description": problem.description, "eps": plain(problem.eps)}
     document = {"format": FORMAT, "version": VERSION, **{k: v for k, v in optional.items() if v}}
     document |= encode_mdp(problem.mdp) | {"functions": encode_functions(problem.functions)}
-    parts = {"mdp": problem.mdp._precision, "functions": problem.functions._precision}
+    parts = {"mdp": mdp_precision(problem.mdp), "functions": structure(problem.functions).precision}
     if rounded := {part: precision for part, precision in parts.items() if precision}:
         document["precision"] = rounded
     return document | ({"known": list(map(_known, problem.known))} if problem.known else {})

@@ -19,7 +19,7 @@ from beopt._formats.transition_columns import REQUIRED, column_roles, find_heade
 from beopt._formats.transition_names import Axis, as_id
 from beopt._model.classes.continuous import TabularClass
 from beopt._model.dynamics import Dynamics, Outcome, Row, probability_row, rounded_rows
-from beopt._model.mdp import MDP, assemble, start_of
+from beopt._model.mdp import MDP, assemble, record_reading, start_of
 from beopt._model.problem import Problem
 from beopt._model.readers.gaps import checked_rule, filled_step
 
@@ -119,13 +119,14 @@ class _Listing:
         names = self.states.names, self.actions.names
         mdp = assemble(built * (horizon // count), len(self.actions), self._start(start), *names)
         origin = [self.states.describe(s) for s in start_of(mdp)]
-        mdp._reading = Reading(
+        reading = Reading(
             "transitions",
             mdp.shape,
             header=True,
             labels=self.states.named or self.actions.named,
             start=origin[0] if len(origin) == 1 else f"a distribution on {len(origin)} states",
         )
+        record_reading(mdp, reading)
         return mdp
 
     def _place(self, i: int, role: str) -> str:

@@ -18,7 +18,7 @@ from beopt._exact.intake import labelled_array
 from beopt._exact.labels import require_order
 from beopt._exact.numbers import ZERO, index, whole
 from beopt._exact.pacing import paced
-from beopt._exact.precision import Precision
+from beopt._exact.precision import Precision, coarsest
 from beopt._exact.reading import Reading
 from beopt._model.dynamics import Dynamics, Law, rounded_rows
 from beopt._model.readers.environments import (
@@ -218,6 +218,25 @@ def dynamics_of(mdp: MDP) -> tuple[Dynamics, ...]:
 
 def start_of(mdp: MDP) -> Law:
     return mdp._start
+
+
+def mdp_precision(mdp: MDP) -> Precision:
+    """The floats that the MDP was built from, or None if its numbers were exact."""
+    return mdp._precision
+
+
+def mark_mdp_rounded(mdp: MDP, precision: Precision) -> None:
+    """Record that the numbers of an MDP that was just built were once floats of `precision`."""
+    mdp._precision = coarsest([mdp._precision, precision])
+
+
+def mdp_reading(mdp: MDP) -> Reading | None:
+    """How a list of transitions was understood, if the MDP came from one."""
+    return mdp._reading
+
+
+def record_reading(mdp: MDP, reading: Reading) -> None:
+    mdp._reading = reading
 
 
 def assemble(

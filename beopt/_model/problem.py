@@ -8,11 +8,9 @@ from beopt._errors import InputError, brief, choice
 from beopt._exact.intake import listed
 from beopt._exact.labels import require_order
 from beopt._exact.numbers import positive, rational, whole
-from beopt._model.classes.continuous import ContinuousClass
-from beopt._model.classes.finite import ListedClass
+from beopt._model.classes.listed import Listed
+from beopt._model.classes.structure import FunctionClass, frame_labels, structure
 from beopt._model.mdp import MDP
-
-FunctionClass = ListedClass | ContinuousClass
 
 FAMILIES = ("greedy", "dirac")
 KINDS = ("q", "v")
@@ -80,9 +78,9 @@ def check_problem(mdp: Any, functions: Any, kind: str = "q") -> None:
         raise InputError(
             f"functions has shape (H, S, A) = {functions.shape}, but the MDP has {mdp.shape}"
         )
-    for labels, names in zip(functions._frame_labels, (mdp.state_names, mdp.action_names)):
+    for labels, names in zip(frame_labels(functions), (mdp.state_names, mdp.action_names)):
         require_order(labels, names, "functions")
-    if choice(kind, "kind", KINDS) == "v" and not isinstance(functions, ListedClass):
+    if choice(kind, "kind", KINDS) == "v" and not isinstance(structure(functions), Listed):
         raise InputError(
             f"kind: the V-type is offered for finite and product classes only; over a "
             f"{functions.kind} class its residual jumps at greedy ties"

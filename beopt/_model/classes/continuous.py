@@ -32,8 +32,15 @@ class ContinuousClass(FunctionClass):
 
     kind: str
     shape: tuple[int, int, int]
-    _precision: Precision = None
     _frame_labels: tuple[Labels | None, ...] = ()  # of the states and actions, from pandas
+
+    @property
+    def _precision(self) -> Precision:
+        return self._structure.precision
+
+    @_precision.setter
+    def _precision(self, precision: Precision) -> None:
+        self._structure.precision = precision
 
     def _design_on(self, h: int, pairs: Indices) -> Floats:
         """The features of distinct `pairs`, over only the parameters that they depend on."""
@@ -149,9 +156,8 @@ class TabularClass(ContinuousClass):
         limits.check_shape(horizon, states, actions)
         self.shape = (horizon, states, actions)
         self.low, self.high = _by_step(low, horizon, "low"), _by_step(high, horizon, "high")
-        self._precision = precision_of(low, high)
         boxes = [Box(states * actions, *ends) for ends in zip(self.low, self.high)]
-        self._structure = Entries(self.shape, boxes, self._precision)
+        self._structure = Entries(self.shape, boxes, precision_of(low, high))
         for h, (least, most) in enumerate(zip(self.low, self.high)):
             if least > most:
                 raise InputError(
@@ -167,6 +173,16 @@ class TabularClass(ContinuousClass):
         extremes = {step: (step.reward.min(), step.reward.max()) for step in set(dynamics_of(mdp))}
         backward = np.array([extremes[step] for step in reversed(dynamics_of(mdp))], dtype=object)
         return cls(mdp.shape, *backward.cumsum(axis=0)[::-1].T)
+
+    def _can_shift(self) -> bool:
+        return True
+
+    def _mapped(self, floors: Sequence[Fraction], factor: Fraction) -> "TabularClass":
+        low, high = (
+            [(bound - floor) * factor for bound, floor in zip(side, floors)]
+            for side in (self.low, self.high)
+        )
+        return TabularClass(self.shape, low, high)
 
     def _design_on(self, h: int, pairs: Indices) -> Floats:
         return np.eye(len(pairs))
@@ -249,11 +265,14 @@ class LinearClass(ContinuousClass):
         if not isinstance(norm, str | int | float | np.number) or norm not in _NORMS:
             raise InputError(f'norm must be 2 or "inf", got {brief(norm)}')
         self.norm = _NORMS[norm]
-        self._precision = precision_of(given.array, radius)
+        precision = precision_of(given.array, radius)
         self._frame_labels = given.along(-3, -2)
         width = phi.shape[-1]
         regions = {r: Ball(width, r) if self.norm == 2 else Box(width, -r, r) for r in self.radius}
-        self._structure = Features(phi, [regions[r] for r in self.radius], self._precision)
+        self._structure = Features(phi, [regions[r] for r in self.radius], precision)
+
+    def _mapped(self, floors: Sequence[Fraction], factor: Fraction) -> "LinearClass":
+        return LinearClass(self.features, [r * factor for r in self.radius], self.norm)
 
     def _design(self, h: int) -> Exact:
         return self.features[h].reshape(-1, self._width(h))

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -37,6 +38,12 @@ class ListedClass(FunctionClass):
     def log_covering_number(self, radius: Any) -> float:
         """ln of the number of members, which bounds the covering number at any radius."""
         return math.log(self.size)
+
+    def _can_shift(self) -> bool:
+        return True
+
+    def _mapped_layers(self, floors: Sequence[Fraction], factor: Fraction) -> list[Exact]:
+        return [(layers - floor) * factor for layers, floor in zip(self.layers, floors)]
 
     def __eq__(self, other: object) -> bool:
         return (
@@ -83,6 +90,9 @@ class FiniteClass(ListedClass):
                 )
         return cls(np.stack([mdp.optimal_q for mdp in candidates]), names=names)
 
+    def _mapped(self, floors: Sequence[Fraction], factor: Fraction) -> "FiniteClass":
+        return FiniteClass(np.stack(self._mapped_layers(floors, factor), axis=1), names=self.names)
+
     def __len__(self) -> int:
         return len(self.q)
 
@@ -119,6 +129,9 @@ class ProductClass(ListedClass):
         for h, (here, following) in enumerate(zip(counts, counts[1:])):
             limits.at_most(here * following, limits.ENTRIES, f"layers[{h}] × layers[{h + 1}]")
         self._structure = FreeLayers(self.layers, precision_of(*(step.array for step in given)))
+
+    def _mapped(self, floors: Sequence[Fraction], factor: Fraction) -> "ProductClass":
+        return ProductClass(self._mapped_layers(floors, factor))
 
     def _align(self, labels: list[tuple[Labels | None, ...]]) -> None:
         """Put the states and actions of all steps in one order."""

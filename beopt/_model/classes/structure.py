@@ -9,9 +9,10 @@ from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from typing import Any, NamedTuple
 
+from beopt._errors import InputError
 from beopt._exact.arrays import Exact, Floats
 from beopt._exact.labels import Labels
-from beopt._exact.precision import Precision
+from beopt._exact.precision import Precision, coarsest
 from beopt._runtime.budget import Budget
 
 Shape = tuple[int, int, int]  # H, S, A
@@ -74,9 +75,39 @@ class FunctionClass(ABC):
     def log_covering_number(self, radius: Any) -> float:
         """ln of the sup-norm covering number at `radius`, or of a bound on it."""
 
+    def _can_shift(self) -> bool:
+        """Whether a class of this kind can hold these functions with a constant added."""
+        return False
+
+    def _mapped(self, floors: Sequence[Fraction], factor: Fraction) -> "FunctionClass":
+        raise InputError(f"functions: a {self.kind} class cannot be rescaled")
+
     def __hash__(self) -> int:
         return hash(self.shape)
 
 
 def structure(functions: FunctionClass | Structure) -> Structure:
     return functions if isinstance(functions, Structure) else functions._structure
+
+
+def frame_labels(functions: FunctionClass) -> tuple[Labels | None, ...]:
+    """The labels of the states and of the actions, if the class came from pandas."""
+    return functions._frame_labels
+
+
+def mark_class_rounded(functions: FunctionClass, precision: Precision) -> None:
+    """Record that the numbers of a class that was just built were once floats of `precision`."""
+    inner = structure(functions)
+    inner.precision = coarsest([inner.precision, precision])
+
+
+def can_shift(functions: FunctionClass) -> bool:
+    """Whether `mapped` takes floors other than 0."""
+    return functions._can_shift()
+
+
+def mapped(functions: FunctionClass, floors: Sequence[Fraction], factor: Fraction) -> FunctionClass:
+    """The class of the same kind and precision whose layers are (f_h − floors[h])·factor."""
+    image = functions._mapped(floors[: functions.shape[0]], factor)
+    structure(image).precision = structure(functions).precision
+    return image
