@@ -10,6 +10,7 @@ from beopt._exact.numbers import exact_text
 from beopt._model.classes.continuous import LinearClass, TabularClass
 from beopt._model.classes.finite import FiniteClass, ProductClass
 from beopt._model.classes.structure import structure
+from beopt._model.distributions import Distributions
 from beopt._model.dynamics import Row
 from beopt._model.mdp import MDP, dynamics_of, mdp_precision, start_of
 from beopt._model.problem import FunctionClass, Known, Problem
@@ -88,6 +89,11 @@ def encode_functions(functions: FunctionClass) -> dict[str, Any]:
         features = functions.features[0] if functions._shared else functions.features
         fields = {"norm": functions.norm, "radius": functions.radius, "features": features}
     return {"kind": functions.kind} | {key: plain(value) for key, value in fields.items()}
+
+
+def encode_distributions(family: Distributions) -> dict[str, Any]:
+    """The laws of each step as (S, A) tables, with their names if they have any."""
+    return ({"names": plain(family.names)} if family.names else {}) | {"laws": plain(family.laws)}
 
 
 def _known(known: Known) -> dict[str, Any]:

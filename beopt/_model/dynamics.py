@@ -47,7 +47,9 @@ def _report_rounding(message: str) -> None:
         found.append(message)
 
 
-def probability_row(outcomes: Iterable[Outcome], where: str, precision: Any = np.float64) -> Row:
+def probability_row(
+    outcomes: Iterable[Outcome], where: str, precision: Any = np.float64, noun: str = "state"
+) -> Row:
     """Check, merge and normalise the outcomes of one pair, computed in floats of `precision`."""
     listed = [outcome for outcome in outcomes if outcome[1]]
     total = sum((probability for _, probability, _ in listed), ZERO)
@@ -57,7 +59,7 @@ def probability_row(outcomes: Iterable[Outcome], where: str, precision: Any = np
     for successor, probability, reward in listed:
         if probability < 0:
             raise InputError(
-                f"{where}: the probability of state {successor} is negative "
+                f"{where}: the probability of {noun} {successor} is negative "
                 f"({show(float(probability))})"
             )
         key = (successor, reward)

@@ -16,11 +16,13 @@ from beopt._exact import arrays, limits
 from beopt._exact.arrays import Exact, Indices
 from beopt._exact.intake import labelled_array
 from beopt._exact.labels import require_order
-from beopt._exact.numbers import ZERO, index, whole
-from beopt._exact.pacing import paced
+from beopt._exact.numbers import whole
 from beopt._exact.precision import Precision, coarsest
 from beopt._exact.reading import Reading
 from beopt._model.dynamics import Dynamics, Law, rounded_rows
+from beopt._model.policies import any_policy, induced_laws
+from beopt._model.policies import checked_policy as checked_policy
+from beopt._model.policies import expectation as expectation
 from beopt._model.readers.environments import (
     Environment,
     arrays_from_quantecon,
@@ -179,16 +181,40 @@ class MDP:
         return start_value(self._steps, self._start, None)
 
     def policy_value(self, policy: Any) -> Fraction:
-        """The expected return of `policy`, an (H, S) array of action indices."""
-        from beopt._model.induction import start_value
+        """The expected return of `policy`: (H, S) action indices, or (H, S, A) probabilities.
 
-        return start_value(self._steps, self._start, checked_policy(policy, self.shape))
+        >>> mdp = MDP([[[1], [1]]], [[0, 1]], horizon=2)
+        >>> mdp.policy_value([[1], [0]]), mdp.policy_value([[[0, 1]], [["1/2", "1/2"]]])
+        (Fraction(1, 1), Fraction(3, 2))
+        """
+        from beopt._model.induction import start_value, total
+
+        checked = any_policy(policy, self.shape, (self.state_names, self.action_names))
+        if isinstance(checked, np.ndarray):
+            return start_value(self._steps, self._start, checked)
+        laws = induced_laws(self._steps, self._start, checked)
+        return total(expectation(law, step.mean_reward) for law, step in zip(laws, self._steps))
 
     def occupancy(self, policy: Any) -> Exact:
-        """The law of (s_h, a_h) under `policy` at every step, (H, S, A)."""
-        laws = pair_laws(self, checked_policy(policy, self.shape))
-        pairs = self.shape[1] * self.shape[2]
+        """The law of (s_h, a_h) at every step, (H, S, A). `policy` is as in `policy_value`.
+
+        >>> MDP([[[1], [1]]], [[0, 1]], horizon=1).occupancy([[["1/3", "2/3"]]]).tolist()
+        [[[Fraction(1, 3), Fraction(2, 3)]]]
+        """
+        checked = any_policy(policy, self.shape, (self.state_names, self.action_names))
+        laws, pairs = induced_laws(self._steps, self._start, checked), self.shape[1] * self.shape[2]
         return np.stack([dense_law(law, pairs) for law in laws]).reshape(self.shape)
+
+    @cached_property
+    def _reachable(self) -> tuple[list[int], ...]:
+        reached, actions = [sorted(self._start)], self.shape[2]
+        for h, step in enumerate(self._steps):
+            if h and step is self._steps[h - 1] and reached[h] == reached[h - 1]:
+                reached.append(reached[h - 1])
+                continue
+            taken = np.isin(step.pair // actions, reached[h])
+            reached.append(np.unique(step.successor[taken]).tolist())
+        return tuple(reached)
 
     def residuals(self, q: Any) -> Exact:
         """The Bellman residual f_h − T_h f_{h+1} of the function `q`, (H, S, A)."""
@@ -271,17 +297,6 @@ def greedy_policy(q: Any) -> Indices:
     return values.argmax(axis=2)
 
 
-def checked_policy(policy: Any, shape: tuple[int, int, int], least: int = 0) -> Indices:
-    actions = arrays.raw_array(policy, "policy")
-    if actions.shape != shape[:2]:
-        raise InputError(f"policy must have shape (H, S) = {shape[:2]}, got {actions.shape}")
-    if actions.dtype.kind not in "iu" or actions.min() < least or actions.max() >= shape[2]:
-        for position, action in np.ndenumerate(actions):
-            where = arrays.place("policy", position)
-            index(max(0, whole(action, where, least)), shape[2], where)
-    return actions.astype(np.int64)
-
-
 def checked_function(q: Any, shape: tuple[int, int, int], names: Sequence[Names] = ()) -> Exact:
     given = labelled_array(q, "q")
     f = arrays.rational_array(given.array, "q")
@@ -292,10 +307,6 @@ def checked_function(q: Any, shape: tuple[int, int, int], names: Sequence[Names]
     return f
 
 
-def expectation(law: Law, values: Any) -> Fraction:
-    return sum((mass * values[point] for point, mass in paced(law.items())), ZERO)
-
-
 def dense_law(law: Law, size: int) -> Exact:
     dense = arrays.zeros(size)
     dense[list(law)] = list(law.values())
@@ -303,11 +314,13 @@ def dense_law(law: Law, size: int) -> Exact:
 
 
 def pair_laws(mdp: MDP, policy: Indices) -> list[Law]:
-    laws, states = [], mdp._start
-    for step, actions in zip(mdp._steps, policy.tolist()):
-        laws.append({s * mdp.shape[2] + actions[s]: mass for s, mass in states.items()})
-        states = step.advance(laws[-1])
-    return laws
+    """The law of the pair s·A + a at each step, under (H, S) actions that are already checked."""
+    return list(induced_laws(mdp._steps, mdp._start, policy))
+
+
+def reachable_states(mdp: MDP) -> tuple[list[int], ...]:
+    """The states that some policy can occupy, in order, at each step 0..H."""
+    return mdp._reachable
 
 
 def state_label(mdp: MDP | None, s: int) -> str:

@@ -1,6 +1,6 @@
 """An MDP with a function class, and what is known about the two."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any
 
@@ -10,9 +10,11 @@ from beopt._exact.labels import require_order
 from beopt._exact.numbers import positive, rational, whole
 from beopt._model.classes.listed import Listed
 from beopt._model.classes.structure import FunctionClass, frame_labels, structure
+from beopt._model.distributions import Distributions, check_distributions
+from beopt._model.families import CUSTOM, FAMILY_NAMES, PAPER_FAMILIES, Family, checked_family
 from beopt._model.mdp import MDP
 
-FAMILIES = ("greedy", "dirac")
+FAMILIES = PAPER_FAMILIES  # transitional
 KINDS = ("q", "v")
 QUANTITIES = ("be", "eluder", "rank", "optimal-value", "realizable", "complete")
 
@@ -30,7 +32,7 @@ class Known:
 
     def __post_init__(self) -> None:
         choice(self.quantity, "quantity", QUANTITIES)
-        choice(self.family, "family", FAMILIES)
+        choice(self.family, "family", FAMILY_NAMES)
         choice(self.kind, "kind", KINDS)
         if self.quantity in ("be", "eluder") and self.eps is None:
             raise InputError("eps: a known dimension needs its eps")
@@ -54,12 +56,32 @@ class Problem:
     description: str = ""
     eps: Fraction | None = None
     known: tuple[Known, ...] = ()
+    distributions: Distributions | None = field(default=None, kw_only=True)
 
     def __post_init__(self) -> None:
         check_problem(self.mdp, self.functions)
         object.__setattr__(self, "known", tuple(listed(self.known, "known", "a list of answers")))
         if self.eps is not None:
             object.__setattr__(self, "eps", positive(self.eps, "eps"))
+        if self.distributions is not None:
+            check_distributions(self.distributions, self.mdp, "distributions")
+        elif any(getattr(known, "family", None) == CUSTOM for known in self.known):
+            raise InputError('known: an answer has the family "custom", but no distributions given')
+
+    def family(self, name: Any) -> Family:
+        """The `family=` argument that `name` stands for: "custom" means `distributions`.
+
+        >>> from beopt import catalogue
+        >>> catalogue.get("riverswim").family("reachable")
+        'reachable'
+        """
+        if isinstance(name, str) and choice(name, "family", FAMILY_NAMES) == CUSTOM:
+            if self.distributions is None:
+                raise InputError(
+                    'family: "custom" needs the model\'s own distributions, and it has none'
+                )
+            return self.distributions
+        return checked_family(name, self.mdp)
 
 
 def check_class(functions: Any, name: str = "functions") -> None:

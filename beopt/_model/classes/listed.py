@@ -40,6 +40,14 @@ class Listed(Structure):
         """The two ends of every link of step h."""
 
     @abstractmethod
+    def link_count(self, h: int) -> int:
+        """The number of links of step h, without building them."""
+
+    @abstractmethod
+    def head(self, count: int) -> "Listed":
+        """The part with the first `count` layers of each step. Indices and names are kept."""
+
+    @abstractmethod
     def member(self, path: Sequence[int]) -> Any:
         """The public name of the function with these layers."""
 
@@ -134,7 +142,7 @@ class WholeFunctions(Listed):
 
     def __init__(self, q: Exact, names: Sequence[str] | None, precision: Precision = None) -> None:
         super().__init__(tuple(q.swapaxes(0, 1)), precision)
-        self._names = names
+        self._q, self._names = q, names
 
     @property
     def size(self) -> int:
@@ -143,6 +151,12 @@ class WholeFunctions(Listed):
     def links(self, h: int) -> tuple[Indices, Indices]:
         members = np.arange(self.size)
         return members, members * (h + 1 < self.shape[0])
+
+    def link_count(self, h: int) -> int:
+        return self.size
+
+    def head(self, count: int) -> "WholeFunctions":
+        return WholeFunctions(self._q[:count], self._names, self.precision)
 
     def member(self, path: Sequence[int]) -> int:
         return int(path[0])
@@ -165,6 +179,12 @@ class FreeLayers(Listed):
     def links(self, h: int) -> tuple[Indices, Indices]:
         following = len(self.layers[h + 1]) if h + 1 < self.shape[0] else 1
         return _all_links(len(self.layers[h]), following)
+
+    def link_count(self, h: int) -> int:
+        return math.prod(map(len, self.layers[h : h + 2]))
+
+    def head(self, count: int) -> "FreeLayers":
+        return FreeLayers([layers[:count] for layers in self.layers], self.precision)
 
     def member(self, path: Sequence[int]) -> tuple[int, ...]:
         return tuple(map(int, path))

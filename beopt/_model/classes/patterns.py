@@ -19,25 +19,39 @@ from beopt._runtime.budget import Budget
 
 
 def box_patterns(box: Box, actions: int, states: Sequence[int]) -> Iterator[Pattern]:
-    """An action can be greedy if it is when it alone is at the top of the box.
-
-    Patterns near the first come first, since they already span what all patterns span.
-    """
+    """An action can be greedy if it is when it alone is at the top of the box."""
     low, high = (x.reshape(-1, actions) for x in (box.constraints.low, box.constraints.high))
     usual = [int(low[s].argmax()) for s in states]
     others = [
         [a for a in range(actions) if a != first and (high[s, a], -a) > (low[s, first], -first)]
         for s, first in zip(states, usual)
     ]
+    for pattern in nearest_first(usual, others):
+        layer = low.copy()
+        for s, action, first in zip(states, pattern, usual):
+            if action != first:
+                layer[s, action] = high[s, action]
+        yield pattern, tuple(layer.flat)
+
+
+def nearest_first(
+    usual: Sequence[int], others: Sequence[Sequence[int]]
+) -> Iterator[tuple[int, ...]]:
+    """Every way to replace some `usual` actions by `others`, with the fewest changes first.
+
+    Those with at most one change already span what all of them span.
+
+    >>> list(nearest_first([0, 0], [[1], [1]]))
+    [(0, 0), (1, 0), (0, 1), (1, 1)]
+    """
     changeable = [position for position, options in enumerate(others) if options]
     for changes in range(len(changeable) + 1):
         for changed in itertools.combinations(changeable, changes):
             for new_actions in itertools.product(*(others[position] for position in changed)):
-                pattern, layer = usual.copy(), low.copy()
+                pattern = list(usual)
                 for position, action in zip(changed, new_actions):
                     pattern[position] = action
-                    layer[states[position], action] = high[states[position], action]
-                yield tuple(pattern), tuple(layer.flat)
+                yield tuple(pattern)
 
 
 def linear_patterns(

@@ -34,6 +34,11 @@ class Box(Region):
     def symmetric(self) -> bool:
         return True
 
+    @property
+    def uniform(self) -> bool:
+        """Whether all coordinates have the same two bounds."""
+        return len(self.low) == len(self.high) == 1
+
     @cached_property
     def float_bounds(self) -> tuple[Floats, Floats]:
         return self._spread(arrays.floats(self.low)), self._spread(arrays.floats(self.high))
@@ -52,7 +57,7 @@ class Box(Region):
         return tuple(self.on_grid(theta))
 
     def factored(self) -> tuple[Fraction, Region]:
-        is_cube = len(self.low) == len(self.high) == 1 and -self.low[0] == self.high[0] > 0
+        is_cube = self.uniform and -self.low[0] == self.high[0] > 0
         return (self.high[0], _unit_cube(self._width)) if is_cube else (ONE, self)
 
     def substituted(self, origin: Any, unit: Any) -> "Box":
