@@ -1,15 +1,14 @@
 """OLIVE: test the most optimistic survivor, and eliminate at the step where it errs most."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any
 
 from beopt._errors import EmptyConfidenceSet, choice
 from beopt._exact import arrays, limits
-from beopt._exact.arrays import Floats, Indices
 from beopt._exact.numbers import failure_probability, positive, sqrt_above, whole
 from beopt._exact.pacing import paced
+from beopt._learners.olive_run import OlivePhase, OliveRun
 from beopt._learners.parameters import (
     OliveSettings,
     accuracy_scale,
@@ -26,58 +25,11 @@ from beopt._model.mdp import MDP
 from beopt._model.problem import FunctionClass, check_problem
 from beopt._optimism.olive import METHODS, Survivors, whole_class
 from beopt._runtime.budget import Budget
-from beopt._runtime.display import Displayable
 
 ALL_ELIMINATED, MAX_PHASES = "all-eliminated", "max-phases"
 
 _DIMENSION_SECONDS = 30
 _DIMENSION_CHECKS = 1_000  # for a continuous class; a count, so that seeded runs repeat anywhere
-
-
-@dataclass(frozen=True, eq=False)
-class OlivePhase(Displayable):
-    """One phase. `errors` are the estimates by step, and `step` is None if the function passed.
-
-    For a listed class, `member` is the function tested. After the phase `survivor_count` functions
-    are left, and `survivors` lists them, or for a product class the layers of each step.
-    """
-
-    optimism: float
-    gap: float
-    errors: Floats
-    step: int | None
-    episodes: int
-    member: Any
-    survivor_count: int | None
-    survivors: tuple[Any, ...] | None
-    policy: Indices = field(repr=False, metadata={"json": False})
-
-
-@dataclass(frozen=True, eq=False)
-class OliveRun(Displayable):
-    """The record of a run. `suboptimality` is V* minus the value of `policy`, exactly.
-
-    If `stop` is set, `message` explains it, and `policy` is only the last one tested; its
-    `suboptimality` is None if the time ran out before that was known.
-    `dimension` is the d that the thresholds use.
-    """
-
-    eps: Fraction
-    exact: bool
-    kind: str
-    seed: int
-    dimension: int
-    max_phases: int
-    zeta_act: float
-    zeta_elim: float
-    samples_act: int
-    samples_elim: int
-    episodes: int
-    suboptimality: Fraction | None
-    stop: str | None
-    message: str
-    policy: Indices | None = field(repr=False)
-    phases: tuple[OlivePhase, ...] = field(repr=False)
 
 
 def olive(

@@ -11,7 +11,7 @@ from beopt._exact import linalg
 from beopt._exact import table as tables
 from beopt._exact.numbers import ZERO
 from beopt._exact.table import Table
-from beopt._measures.dimension.result import Bracket
+from beopt._measures.dimension.result import Bracket, stated
 from beopt._measures.noise import ADAPTIVE, Noise, given_tolerance
 from beopt._measures.singular import count_above
 from beopt._measures.spans import Spans
@@ -21,6 +21,7 @@ from beopt._model.problem import FunctionClass, check_problem
 from beopt._model.residuals import residual_sizes
 from beopt._runtime.budget import Budget, Stop
 from beopt._runtime.display import Displayable
+from beopt._runtime.sections import Section, present
 
 _MOST_POINTS = 1_500
 _LEAST_NORMALISER = 1e-305  # below this, floats may have underflowed
@@ -44,6 +45,16 @@ class RankResult(Bracket, Displayable):
     tolerance_decided: bool
     stop: Stop | None
     steps: tuple[int, ...] = field(repr=False)
+
+    def __sections__(self) -> list[Section]:
+        exact = "larger" if self.exact_rank is None else self.exact_rank
+        decided = f"the tolerance {self.tolerance:g} decided this: in rationals it is {exact}"
+        lines = present(
+            f"ζ = {self.zeta:.6g}",
+            "by step: " + " ".join(map(str, self.steps)),
+            decided if self.tolerance_decided else "",
+        )
+        return [Section(f"Bellman rank ({self.kind.upper()}-type): {stated(self)}", lines)]
 
 
 def bellman_rank(

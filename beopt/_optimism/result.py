@@ -7,6 +7,7 @@ from typing import Any
 from beopt._exact.arrays import Floats, Indices
 from beopt._runtime.budget import Stop
 from beopt._runtime.display import Displayable
+from beopt._runtime.sections import Section, present, rounded, shortened
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +37,15 @@ class StepResult(Displayable):
     def gap(self) -> float:
         return self.upper - self.value
 
+    def __sections__(self) -> list[Section]:
+        lines = present(
+            f"upper bound {self.upper:.9g} ({self.proof})",
+            "" if self.member is None else f"member {self.member}",
+            f"still open ({self.stop})" if self.stop else "",
+            f"the function misses a constraint by {self.miss:.3g}" if self.miss else "",
+        )
+        return [Section(f"optimistic value {self.value:.9g}", lines)]
+
 
 @dataclass(frozen=True, eq=False)
 class Membership(Displayable):
@@ -53,6 +63,15 @@ class Membership(Displayable):
     def __bool__(self) -> bool:
         return self.inside
 
+    def __sections__(self) -> list[Section]:
+        rows = [
+            (str(i), rounded(excess), "violated" if i in self.violated else "")
+            for i, excess in enumerate(self.excess)
+        ]
+        outside = "not in the set" if self.in_class else "not in the class"
+        title = "in the set" if self.inside else outside
+        return [Section(title, header=("#", "excess", ""), rows=shortened(rows))]
+
 
 @dataclass(frozen=True, eq=False)
 class Survival(Displayable):
@@ -69,3 +88,10 @@ class Survival(Displayable):
 
     def __bool__(self) -> bool:
         return self.survives
+
+    def __sections__(self) -> list[Section]:
+        if self.survives:
+            return [Section("a function survives")]
+        if not self.phases:
+            return [Section("the class has no such function")]
+        return [Section(f"nothing survives phases {', '.join(map(str, self.phases))}")]

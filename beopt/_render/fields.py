@@ -9,20 +9,16 @@ from typing import Any
 import numpy as np
 
 from beopt._exact.numbers import PRINTABLE_BITS, exact_text
-from beopt._measures.dimension.result import Bracket
 
 
 def as_dict(result: Any) -> dict[str, Any]:
+    """The public fields of a dataclass, after any that it derives in `__json_fields__`."""
     fields = {
         field.name: as_json(getattr(result, field.name))
         for field in dataclasses.fields(result)
         if not field.name.startswith("_") and field.metadata.get("json", True)
     }
-    return (
-        {"value": result.lower if result.closed else None} | fields
-        if isinstance(result, Bracket)
-        else fields
-    )
+    return getattr(result, "__json_fields__", dict)() | fields
 
 
 def as_json(value: Any) -> Any:

@@ -5,7 +5,7 @@ from typing import Any
 
 import jinja2
 
-from beopt._render.sections import sections
+from beopt._runtime.sections import Section
 
 
 @cache
@@ -19,6 +19,6 @@ def template(name: str) -> jinja2.Template:
     return jinja2.Environment(loader=loader, autoescape=True, **options).get_template(name)
 
 
-def fragment(result: Any) -> str:
+def fragment(sections: list[Section]) -> str:
     """For a notebook."""
-    return template("sections.html").render(sections=sections(result), figures={})
+    return template("sections.html").render(sections=sections, figures={})

@@ -1,10 +1,7 @@
-"""The evidence of a dimension as a LaTeX table."""
+"""Sections as LaTeX tables."""
 
-from fractions import Fraction
-
-from beopt._exact.numbers import show
-from beopt._measures.dimension.result import DimensionResult
 from beopt._render.text import printable
+from beopt._runtime.sections import BoldNumeral, Numeral, Section
 
 _ESCAPES = str.maketrans(
     {
@@ -18,6 +15,10 @@ _ESCAPES = str.maketrans(
         "|": r"\textbar{}",
         "π": r"$\pi$",
         "−": "$-$",
+        "ε": r"$\varepsilon$",
+        "′": "$'$",
+        "²": "$^2$",
+        "≈": r"$\approx$",
     }
 )
 
@@ -26,36 +27,28 @@ def escape(text: str) -> str:
     return printable(text).translate(_ESCAPES)
 
 
-def _number(value: Fraction) -> str:
-    mantissa, _, exponent = show(value).replace("≈", r"\approx ").partition("e")
-    return mantissa + (rf"\cdot 10^{{{int(exponent)}}}" if exponent else "")
+def _cell(text: str) -> str:
+    if not isinstance(text, Numeral):
+        return escape(text)
+    mantissa, _, exponent = text.replace("≈", r"\approx ").partition("e")
+    number = mantissa + (rf"\cdot 10^{{{int(exponent)}}}" if exponent else "")
+    return rf"$\mathbf{{{number}}}$" if isinstance(text, BoldNumeral) else f"${number}$"
 
 
-def evidence_table(result: DimensionResult) -> str:
-    """Witnesses by row and elements by column, with the diagonal in bold."""
-    columns = result.lower + 1
-    rows = [
-        " & ".join(
-            [
-                escape(label),
-                *(
-                    rf"$\mathbf{{{_number(x)}}}$" if i == j else f"${_number(x)}$"
-                    for j, x in enumerate(row)
-                ),
-            ]
-        )
-        + r" \\"
-        for i, (label, row) in enumerate(zip(result.witness_labels, result.evidence))
-    ]
-    scale = _number(result.scale_squared)
-    relation = "" if "approx" in scale else "= "
-    scales = rf"$\varepsilon = {_number(result.eps)}$, $\varepsilon'^2 {relation}{scale}$"
+def _table(section: Section) -> str:
+    columns = max(len(section.header), 1)
+    notes = [line for line in (section.title, *section.lines) if line]
     return "\n".join(
         [
-            rf"\begin{{tabular}}{{l|{'r' * result.lower}}}",
-            " & ".join(["witness", *map(escape, result.sequence_labels)]) + r" \\ \hline",
-            *rows,
-            rf"\hline \multicolumn{{{columns}}}{{l}}{{{scales}}}",
+            rf"\begin{{tabular}}{{l|{'r' * (columns - 1)}}}",
+            " & ".join(map(escape, section.header)) + r" \\ \hline",
+            *(" & ".join(map(_cell, row)) + r" \\" for row in section.rows),
+            r"\hline",
+            *(rf"\multicolumn{{{columns}}}{{l}}{{{escape(note)}}} \\" for note in notes),
             "\\end{tabular}\n",
         ]
     )
+
+
+def tables(sections: list[Section]) -> str:
+    return "\n".join(map(_table, sections))

@@ -1,8 +1,6 @@
 """Results as plain text."""
 
-from typing import Any
-
-from beopt._render.sections import Section, sections
+from beopt._runtime.sections import Section
 
 
 def printable(text: str) -> str:
@@ -21,7 +19,3 @@ def _lines(section: Section) -> list[str]:
 
 def render(parts: list[Section]) -> str:
     return "\n\n".join("\n".join(_lines(section)) for section in parts)
-
-
-def as_text(result: Any) -> str:
-    return render(sections(result))

@@ -3,22 +3,24 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from fractions import Fraction
-from os import PathLike
 from typing import Any
 
 from beopt._errors import InputError
+from beopt._exact.numbers import show
 from beopt._learners.golf import GolfRun
 from beopt._learners.olive import OliveRun
 from beopt._measures.dimension.api import bellman_question
 from beopt._measures.dimension.profile import Profile
 from beopt._measures.dimension.profile import profile as staircase
-from beopt._measures.dimension.result import DimensionResult
+from beopt._measures.dimension.result import DimensionResult, bracket
 from beopt._measures.rank import RankResult
 from beopt._model.classes.finite import ListedClass
 from beopt._model.mdp import MDP
 from beopt._model.problem import FAMILIES, FunctionClass
 from beopt._runtime.budget import Stop
+from beopt._runtime.charts import Chart, Panel, Series
 from beopt._runtime.display import Displayable
+from beopt._runtime.sections import Section
 from beopt._theory.assumptions import Assumptions
 from beopt._theory.bounds import regret_bound
 from beopt._theory.evidence import Evidence
@@ -57,11 +59,45 @@ class Report(Displayable):
         cut_short = any(isinstance(run.stop, Stop) for run in (self.golf, self.olive))
         return all(bracket.closed for bracket in brackets) and not cut_short
 
-    def save_html(self, path: str | PathLike[str]) -> None:
-        """Write one self-contained page."""
-        from beopt._render.page import save_page
+    def __sections__(self) -> list[Section]:
+        value = "unknown" if self.optimal_value is None else show(self.optimal_value)
+        head = (
+            "H = {}, S = {}, A = {}".format(*self.shape) + f", V* = {value}, ε = {show(self.eps)}"
+        )
+        named = [(f"BE {key.replace('-', ', ')}", x) for key, x in self.dimensions.items()]
+        rows = [
+            (
+                name,
+                bracket(x),
+                f"open ({x.stop})" if x.stop else x.proof,
+                " ".join(map(bracket, x.steps)),
+            )
+            for name, x in [*named, ("eluder", self.eluder)]
+        ]
+        for kind, rank in self.ranks.items():
+            proof = "within tolerance" if rank.tolerance_decided else "exact"
+            proof = f"open ({rank.stop})" if rank.stop else proof
+            rows.append(
+                (f"Bellman rank, {kind}", bracket(rank), proof, " ".join(map(str, rank.steps)))
+            )
+        parts = self.dimensions["greedy-q"], self.profile, self.golf, self.olive, self.verification
+        return [
+            Section(self.name or "beopt report", [head, self.functions]),
+            *self.assumptions.__sections__(),
+            Section(
+                "Dimensions", (), ("", "value", "proof", "by step"), rows, "steps", self.__chart__
+            ),
+            *(section for part in parts if part is not None for section in part.__sections__()),
+        ]
 
-        save_page(path, self)
+    def __chart__(self) -> Chart:
+        curves = []
+        for key, result in self.dimensions.items():
+            lower, upper = [x.lower for x in result.steps], [x.upper for x in result.steps]
+            label = key.replace("-", ", ")
+            curves.append(Series(range(len(lower)), lower, label, "points", (lower, upper)))
+        panel = Panel("step", "BE dimension", curves, "count", "count")
+        return Chart("The BE dimension of each step", [panel])
 
 
 def report(

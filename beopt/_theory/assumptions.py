@@ -9,7 +9,7 @@ import numpy as np
 
 from beopt._exact import arrays
 from beopt._exact.arrays import Exact
-from beopt._exact.numbers import ZERO
+from beopt._exact.numbers import ZERO, show
 from beopt._measures.noise import ADAPTIVE, Noise, given_tolerance
 from beopt._model.classes.continuous import LinearClass, TabularClass
 from beopt._model.classes.finite import FiniteClass, ListedClass
@@ -19,6 +19,7 @@ from beopt._model.residuals import backups, residual_sizes
 from beopt._optimism.nearest import distance
 from beopt._runtime.budget import Budget, Stop
 from beopt._runtime.display import Displayable
+from beopt._runtime.sections import Section, interval
 from beopt._theory.completeness import Allowance, Gap, linear_gaps
 
 
@@ -45,6 +46,32 @@ class Assumption(Displayable):
     tolerance: float = 0.0
     proof: str = "exact"
 
+    def __sections__(self) -> list[Section]:
+        if self.holds:
+            verdict = "holds (numerical)" if self.proof == "numerical" else "holds"
+            if self.tolerance_decided:
+                verdict += (
+                    f", but only within the tolerance (distance at most {float(self.upper):.2g})"
+                )
+            return [Section(f"{self.name} {verdict}")]
+        gap = interval((float(self.lower), float(self.upper)))
+        if self.holds is None:
+            why = f" ({self.stop})" if self.stop else ""
+            return [Section(f"{self.name} is undecided: the distance is {gap}{why}")]
+        place = f"step {self.step}, pair {self.pair_label}"
+        return [Section(f"{self.name} fails by {gap}: {place}{self._culprit()}")]
+
+    def _culprit(self) -> str:
+        if self.function is None:
+            return ""
+        if isinstance(self.function, tuple):
+            which = f"({', '.join(map(show, self.function))})"
+        else:
+            which = f"number {self.function}"
+        if self.name == "realizability":
+            return f"; the function nearest to Q* is {which}"
+        return f"; the class has nothing nearer to the backup of the next step's function {which}"
+
 
 @dataclass(frozen=True)
 class Assumptions(Displayable):
@@ -56,6 +83,10 @@ class Assumptions(Displayable):
     tolerance_decided: bool
     realizability: Assumption
     completeness: Assumption
+
+    def __sections__(self) -> list[Section]:
+        parts = *self.realizability.__sections__(), *self.completeness.__sections__()
+        return [Section("Assumptions", [part.title for part in parts])]
 
 
 def assumptions(

@@ -7,6 +7,7 @@ from enum import StrEnum
 from typing import Any
 
 from beopt._runtime.display import Displayable
+from beopt._runtime.sections import Section, interval, present, rounded
 
 Interval = tuple[Any, Any]
 
@@ -39,6 +40,26 @@ class Check(Displayable):
     note: str = ""
     proof: str = "exact"
     tolerance_decided: bool = False
+
+    def __sections__(self) -> list[Section]:
+        sides = f"left {interval(self.left)}, right {interval(self.right)}"
+        sides += f", slack {rounded(self.slack)}"
+        lines = present(full_claim(self), sides if self.left else "", full_note(self))
+        return [Section(f"{self.name}: {self.verdict}", lines)]
+
+
+def full_claim(check: Check) -> str:
+    """The statement, with its hypotheses and its probability."""
+    needs = f"needs {' and '.join(check.hypotheses)}" if check.hypotheses else ""
+    chance = f"with probability {check.probability:g}" if check.probability else ""
+    return "; ".join(present(check.statement, needs, chance))
+
+
+def full_note(check: Check) -> str:
+    """The note, with the labels of the results that the check rests on."""
+    numerical = "numerical" if check.proof == "numerical" else ""
+    decided = "the tolerance decided" if check.tolerance_decided else ""
+    return "; ".join(present(check.note, numerical, decided))
 
 
 def resting_on(check: Check, *results: Any) -> Check:

@@ -8,9 +8,10 @@ from beopt._model.mdp import MDP
 from beopt._model.problem import FunctionClass
 from beopt._runtime.budget import Stop
 from beopt._runtime.display import Displayable
+from beopt._runtime.sections import Section, interval, present, rounded
 from beopt._theory import rates as paper
 from beopt._theory.bounds import BOUNDS
-from beopt._theory.checks import Check, Verdict
+from beopt._theory.checks import Check, Verdict, full_claim, full_note
 from beopt._theory.evidence import Evidence
 from beopt._theory.rates import Rate
 
@@ -46,6 +47,32 @@ class Verification(Displayable, Sequence[Check]):
     @property
     def undecided(self) -> tuple[Check, ...]:
         return tuple(check for check in self.checks if check.verdict is Verdict.UNDECIDED)
+
+    def __sections__(self) -> list[Section]:
+        """The verdicts come first. A report shows the other sections only on request."""
+        verdicts = [
+            (c.name, c.verdict, interval(c.left), interval(c.right), rounded(c.slack), full_note(c))
+            for c in self
+        ]
+        counts = f"{len(self.violated)} violated, {len(self.undecided)} undecided, of {len(self)}"
+        header = "check", "verdict", "left", "right", "slack", "note"
+        found = [Section(f"Checks: {counts}", (), header, verdicts, "checks")]
+        if claims := [
+            f"{c.name}: {full_claim(c)}" for c in self if not c.statement.startswith(c.name)
+        ]:
+            found.append(Section("Statements", claims))
+        if self.rates:
+            found.append(self._rates_section())
+        return found
+
+    def _rates_section(self) -> Section:
+        rows = [
+            (r.name, r.formula, str(r.d), *map(rounded, (r.rate, r.measured, r.ratio)), r.note)
+            for r in self.rates
+        ]
+        header = "quantity", "rate", "d", "its value", "measured", "ratio", "note"
+        title = "The paper's rates, with constant 1 (a comparison, not a check)"
+        return Section(title, present(self.normalisation), header, rows)
 
 
 def verify_bounds(

@@ -4,8 +4,6 @@ A sequence is valid for every ε below its least witness. So the dimension is at
 ε is below the k-th breakpoint, the greatest least witness of any sequence of length k.
 """
 
-import bisect
-from dataclasses import dataclass, field
 from decimal import Context, Decimal
 from fractions import Fraction
 from typing import Any
@@ -14,18 +12,16 @@ import numpy as np
 
 from beopt._errors import InputError
 from beopt._exact import arrays, limits
-from beopt._exact.numbers import ONE, ZERO, positive, show
+from beopt._exact.numbers import ONE, ZERO, positive
 from beopt._exact.pacing import paced
-from beopt._exact.reading import Reading
 from beopt._exact.table import Table, as_table
 from beopt._measures.dimension.api import bellman_question, eluder_question
+from beopt._measures.dimension.profile_result import Profile, ProfilePoint
 from beopt._measures.dimension.question import Question
-from beopt._measures.dimension.result import Bracket
 from beopt._model.mdp import MDP
 from beopt._model.problem import FunctionClass
 from beopt._model.residuals import residual_range
 from beopt._runtime.budget import Budget, Stop, thread_count
-from beopt._runtime.display import Displayable
 from beopt._sequences.beam import Beam
 from beopt._sequences.ranked import RankedTable
 from beopt._sequences.search.driver import Searcher
@@ -35,47 +31,6 @@ from beopt._sequences.stage import contradiction, narrow
 _GRID_POINTS = 10
 _GRID_STEPS = 50
 _FIRST_STRIDE = 4  # in ranks
-
-
-@dataclass(frozen=True)
-class ProfilePoint(Bracket):
-    """`proof` is "exact", or "numerical" if `upper` trusts a floating-point solver."""
-
-    eps: Fraction
-    lower: int
-    upper: int
-    stop: Stop | None = None
-    proof: str = "exact"
-
-
-@dataclass(frozen=True)
-class Profile(Displayable):
-    """The dimension against ε.
-
-    It is at least k for every ε below `breakpoints[k − 1]`. `points` are brackets at increasing ε.
-    If `exact`, the breakpoints are the true ones, and each point's value holds up to the next.
-    `proof` is "numerical" if that of any point is.
-    """
-
-    question: str
-    family: str | None
-    kind: str | None
-    exact: bool
-    stop: Stop | None
-    breakpoints: tuple[Fraction, ...]
-    points: tuple[ProfilePoint, ...]
-    proof: str = "exact"
-    read: Reading | None = field(default=None, repr=False, compare=False)
-
-    def at(self, eps: Any) -> ProfilePoint:
-        """The bracket at any ε from the first point on."""
-        scale = positive(eps, "eps")
-        place = bisect.bisect_right(self.points, scale, key=lambda point: point.eps) - 1
-        if place < 0:
-            raise InputError(f"eps is below {show(self.points[0].eps)}, where the profile starts")
-        lower, before = sum(scale < point for point in self.breakpoints), self.points[place]
-        stop = None if lower == before.upper else self.stop or Stop.SIZE_LIMIT
-        return ProfilePoint(scale, lower, before.upper, stop, before.proof)
 
 
 def de_profile(

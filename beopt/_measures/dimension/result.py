@@ -6,9 +6,19 @@ from os import PathLike
 from typing import Any
 
 from beopt._errors import OpenBracketError
+from beopt._exact.numbers import show
 from beopt._exact.reading import Reading
+from beopt._measures.dimension.evidence_table import HEADER, EvidenceTable
 from beopt._runtime.budget import Stop
+from beopt._runtime.charts import Chart
 from beopt._runtime.display import Displayable
+from beopt._runtime.sections import Section, present, with_decimal
+
+_NAMES = {
+    "de": "distributional eluder dimension",
+    "eluder": "eluder dimension",
+    "be": "BE dimension",
+}
 
 
 class Bracket:
@@ -31,6 +41,26 @@ class Bracket:
                 f"and is still open ({self.stop}); use .lower and .upper"
             )
         return self.lower
+
+    def __json_fields__(self) -> dict[str, Any]:
+        return {"value": self.lower if self.closed else None}
+
+
+def bracket(result: Bracket) -> str:
+    """For a table: "7", or "6..10" while the bracket is open."""
+    return str(result.lower) if result.closed else f"{result.lower}..{result.upper}"
+
+
+def stated(result: Bracket) -> str:
+    """For a sentence: the value, or both ends and why they differ."""
+    if result.closed:
+        return str(result.lower)
+    return f"between {result.lower} and {result.upper}, still open ({result.stop})"
+
+
+def question_name(question: str, family: str | None, kind: str | None) -> str:
+    """Such as "BE dimension (greedy, Q-type)"."""
+    return _NAMES[question] + (f" ({family}, {kind.upper()}-type)" if kind else "")
 
 
 @dataclass(frozen=True)
@@ -71,8 +101,27 @@ class DimensionResult(Bracket, Displayable):
 
         save_certificate(path, self)
 
-    def to_latex(self) -> str:
-        """The evidence as a LaTeX table that needs no package."""
-        from beopt._render.latex import evidence_table
+    def __sections__(self) -> list[Section]:
+        name = question_name(self.question, self.family, self.kind)
+        where = "" if self.step is None else f" at step {self.step}"
+        lines = present(
+            f"upper bound: {self.proof}, by {self.upper_source}",
+            f"read: {self.read}" if self.read else "",
+            "by step: " + " ".join(map(bracket, self.steps)) if self.steps else "",
+            f"lower bound: this sequence{where}, with ε′² = {with_decimal(self.scale_squared)}"
+            if self.lower
+            else "",
+        )
+        title = f"{name} at ε = {show(self.eps)}: {stated(self)}"
+        rows = self._evidence().rows()
+        return [Section(title, lines, HEADER, rows, "evidence", self.__chart__)]
 
-        return evidence_table(self)
+    def __tables__(self) -> list[Section]:
+        return [self._evidence().matrix()]
+
+    def __chart__(self) -> Chart:
+        return self._evidence().chart()
+
+    def _evidence(self) -> EvidenceTable:
+        labels = self.sequence_labels, self.witness_labels
+        return EvidenceTable(*labels, self.evidence, self.eps, self.scale_squared)

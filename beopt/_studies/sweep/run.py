@@ -18,6 +18,7 @@ from beopt._formats.models import load
 from beopt._model.problem import FAMILIES, KINDS, Problem
 from beopt._runtime.budget import Budget, Stop, thread_count
 from beopt._runtime.display import Displayable
+from beopt._runtime.sections import Section, present
 from beopt._studies.sweep import journal, workers
 from beopt._studies.sweep.cells import TASKS, Cell, Record, cells_of
 from beopt._version import __version__
@@ -43,6 +44,12 @@ class SweepResult(Displayable, Sequence[Record]):
 
     def save_csv(self, path: FilePath) -> None:
         journal.write_csv(path, self.records)
+
+    def __sections__(self) -> list[Section]:
+        counts = f"{len(self)} results, {self.computed} of them new, {len(self.failed)} failed"
+        resume = f"interrupted with {self.pending} cells to go; run it again to resume"
+        errors = [f"{x['model']} {x['task']}: {x['error']}" for x in self.failed[:20]]
+        return [Section(f"Sweep: {counts}", present(resume if self.pending else "", *errors))]
 
 
 def load_sweep(path: FilePath) -> SweepResult:
