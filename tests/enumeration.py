@@ -6,13 +6,39 @@ import cvxpy as cp
 import numpy as np
 
 import beopt
+from beopt._exact.arrays import rational_array
+from beopt._model.classes.parametric import Entries
+from beopt._model.classes.structure import FunctionClass, structure
+from beopt._model.regions.box import Box
+
+
+class PairBoxes(FunctionClass):
+    """low ≤ f ≤ high, with bounds of shape (H, S, A), built from the protocol alone."""
+
+    kind = "pair-boxes"
+
+    def __init__(self, low, high):
+        self.shape = low.shape
+        ends = zip(rational_array(low, "low"), rational_array(high, "high"))
+        self._structure = Entries(self.shape, [Box(a.size, a, b) for a, b in ends])
+
+    def log_covering_number(self, radius):
+        raise NotImplementedError
 
 
 def _design(functions, h):
-    _, states, actions = functions.shape
-    if functions.kind == "tabular":
-        return np.eye(states * actions)
-    return functions.features[h].astype(float).reshape(states * actions, -1)
+    return structure(functions).design(h).astype(float)
+
+
+def inside_region(functions, h, theta):
+    limits = structure(functions).regions[h].constraints
+    constraints = [theta >= limits.low.astype(float), theta <= limits.high.astype(float)]
+    if limits.inequalities is not None:
+        matrix, ends = (part.astype(float) for part in limits.inequalities)
+        constraints.append(matrix @ theta <= ends)
+    for matrix, offset in limits.ellipsoids:
+        constraints.append(cp.norm(matrix.astype(float) @ theta + offset.astype(float)) <= 1)
+    return constraints
 
 
 def _best_over_patterns(functions, start, constrain):
@@ -21,10 +47,7 @@ def _best_over_patterns(functions, start, constrain):
     for h in range(horizon):
         theta = cp.Variable(_design(functions, h).shape[1])
         layers.append(_design(functions, h) @ theta)
-        if functions.kind == "tabular":
-            constraints += [theta >= float(functions.low[h]), theta <= float(functions.high[h])]
-        else:
-            constraints.append(cp.norm(theta, functions.norm) <= float(functions.radius[h]))
+        constraints += inside_region(functions, h, theta)
     choices = [cp.Parameter((states, states * actions)) for _ in range(horizon)]
     values = [choice @ layer for choice, layer in zip(choices, layers)]
     for value, layer in zip(values, layers):

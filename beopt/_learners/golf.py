@@ -15,7 +15,6 @@ from beopt._learners.golf_run import GolfRun
 from beopt._learners.parameters import exact_default_beta, paper_beta, reward_ranges
 from beopt._learners.sampler import Sampler, Transition, checked_seed
 from beopt._learners.scoring import optimal_q_for, suboptimality
-from beopt._model.classes.finite import ListedClass
 from beopt._model.induction import total
 from beopt._model.mdp import MDP, start_of
 from beopt._model.problem import FunctionClass, check_problem
@@ -36,7 +35,7 @@ def golf(
     delta: Any = 0.01,
     *,
     c: Any = None,
-    auxiliary: ListedClass | None = None,
+    auxiliary: FunctionClass | None = None,
     method: str = "auto",
     time_limit: float | None = None,
     step_time_limit: float | None = None,
@@ -46,6 +45,15 @@ def golf(
 
     `beta` is a number, None for `default_beta`, or "paper" for `paper_beta` with the constant `c`.
     With kind="v" an episode is a round of H roll-ins, each ending in one uniform action.
+    `delta` is the failure probability that sets β, and `auxiliary` and `method` are those of
+    `golf_step`. `time_limit` covers the run, and `step_time_limit` each optimistic step.
+    `progress` is called with the number of episodes played.
+
+    >>> import beopt
+    >>> lock = beopt.load("combination-lock")
+    >>> run = golf(lock.mdp, lock.functions, 100, beta=0.05, seed=0)
+    >>> run.exact, bool(run.regret[-1] == run.regret[49])
+    (True, True)
     """
     budget = Budget(time_limit)
     check_problem(mdp, functions, kind)

@@ -10,7 +10,8 @@ import numpy as np
 from beopt._exact.arrays import Floats, Indices
 from beopt._learners.curves import regret_chart, regret_rows
 from beopt._learners.sampler import Transition
-from beopt._model.classes.finite import ListedClass
+from beopt._model.classes.listed import Listed
+from beopt._model.classes.structure import structure
 from beopt._model.problem import FunctionClass
 from beopt._optimism.continuous_confidence import ContinuousConfidence
 from beopt._optimism.golf import confidence_set
@@ -66,7 +67,7 @@ class GolfRun(Displayable):
     def misses(self) -> Floats:
         """The `miss` of each episode's function, in rationals: 0 where it is in its set."""
         misses, (horizon, _, actions) = np.zeros(self.episodes), self._shape
-        if self._set is None or isinstance(self._set[0], ListedClass):
+        if self._set is None or isinstance(structure(self._set[0]), Listed):
             return misses
         confidence = confidence_set(self._set[0], [], self._set[1])
         assert isinstance(confidence, ContinuousConfidence)
@@ -97,3 +98,8 @@ class GolfRun(Displayable):
 
     def __chart__(self) -> Chart:
         return regret_chart({f"seed {self.seed}": self.regret})
+
+
+def steps_of(run: GolfRun) -> list[StepResult]:
+    """The optimistic step of each episode."""
+    return run._steps  # noqa: SLF001

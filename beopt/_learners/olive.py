@@ -20,7 +20,8 @@ from beopt._learners.sampler import MOST_SAMPLES, Expectations, Sampler, checked
 from beopt._learners.scoring import suboptimality
 from beopt._measures.dimension.api import bellman_question, solve
 from beopt._measures.dimension.determinant import universal_bound
-from beopt._model.classes.finite import ListedClass
+from beopt._model.classes.listed import Listed
+from beopt._model.classes.structure import structure
 from beopt._model.mdp import MDP
 from beopt._model.problem import FunctionClass, check_problem
 from beopt._optimism.olive import METHODS, Survivors, whole_class
@@ -55,7 +56,16 @@ def olive(
 
     Under realizability the default thresholds give an ε-optimal policy within dH + 1 phases, with
     probability 1 − δ when sampling. `dimension` is d, by default the best upper bound on the greedy
-    BE dimension that can be had quickly.
+    BE dimension that can be had quickly. `zeta_act` is the mean error for each step at which a
+    function is accepted, and `zeta_elim` the error above which one is eliminated. `samples_act`
+    and `samples_elim` are the episodes for those two estimates. `method` is that of `olive_step`,
+    and `progress` is called with the number of phases done.
+
+    >>> import beopt
+    >>> lock = beopt.load("combination-lock")
+    >>> run = olive(lock.mdp, lock.functions, 0.1, exact=True)
+    >>> run.stop, run.suboptimality
+    (None, Fraction(0, 1))
     """
     budget = Budget(time_limit)
     check_problem(mdp, functions, kind)
@@ -159,10 +169,12 @@ def _dimension_bound(
     mdp: MDP, functions: FunctionClass, u: Fraction, kind: str, budget: Budget
 ) -> int:
     part = budget.part(min(_DIMENSION_SECONDS, budget.remaining / 3))
-    if not isinstance(functions, ListedClass):
+    if not isinstance(structure(functions), Listed):
         part.most_checks = _DIMENSION_CHECKS
     found = solve(bellman_question(mdp, functions, "greedy", kind), u, "auto", part)
-    if isinstance(functions, ListedClass):  # a continuous class's bracket starts from this bound
+    if isinstance(
+        structure(functions), Listed
+    ):  # a continuous class's bracket starts from this bound
         with budget.guard():
             steps = paced(range(mdp.shape[0]))
             return min(found.upper, max(universal_bound(mdp, functions, h, u, kind) for h in steps))

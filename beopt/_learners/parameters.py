@@ -13,7 +13,8 @@ from beopt._exact import limits
 from beopt._exact.numbers import ZERO, failure_probability, non_negative, positive, whole
 from beopt._exact.pacing import paced
 from beopt._learners.sampler import MOST_SAMPLES, checked_seed
-from beopt._model.classes.finite import ListedClass
+from beopt._model.classes.listed import Listed
+from beopt._model.classes.structure import structure
 from beopt._model.mdp import MDP, dynamics_of
 from beopt._model.problem import FunctionClass, check_class, check_problem
 from beopt._model.residuals import target_range
@@ -28,22 +29,32 @@ def default_beta(
     episodes: int,
     delta: Any = 0.01,
     *,
-    auxiliary: ListedClass | None = None,
+    auxiliary: FunctionClass | None = None,
 ) -> float:
-    """A β that keeps Q* in GOLF's set throughout with probability 1 − δ, under realizability."""
+    """A β that keeps Q* in GOLF's set throughout with probability 1 − δ, under realizability.
+
+    It is ρ²/2·ln(Σ_h |G_h|/δ) for a listed class, and ρ²/2·SA·ln(2SAHK/δ) for a continuous one.
+    Here ρ is the range of a target r + V(s′), K is `episodes`, and G is the `auxiliary` class or
+    else the class itself.
+
+    >>> from beopt import MDP, TabularClass
+    >>> coin = MDP([[[0.5, 0.5]]] * 2, [[[0, 1]]] * 2, 1)
+    >>> round(default_beta(coin, TabularClass.for_mdp(coin), 100), 3)
+    10.597
+    """
     return float(exact_default_beta(mdp, functions, episodes, delta, auxiliary))
 
 
 def exact_default_beta(
-    mdp: MDP, functions: FunctionClass, episodes: int, delta: Any, auxiliary: ListedClass | None
+    mdp: MDP, functions: FunctionClass, episodes: int, delta: Any, auxiliary: FunctionClass | None
 ) -> Fraction:
     """ρ²/2 times a pure number. Only that is rounded, so β scales exactly with the units."""
     check_problem(mdp, functions)
-    check_auxiliary(functions, auxiliary)
+    rivals = check_auxiliary(functions, auxiliary) or structure(functions)
     count, risk = whole(episodes, "episodes"), failure_probability(delta)
     half_square = target_range(mdp, functions) ** 2 / 2
-    if isinstance(functions, ListedClass):
-        factor = math.log(sum((auxiliary or functions)._distinct_counts) / risk)
+    if isinstance(rivals, Listed):
+        factor = math.log(sum(rivals.distinct_counts) / risk)
     else:
         horizon, states, actions = mdp.shape
         factor = states * actions * math.log(2 * states * actions * horizon * count / risk)
@@ -61,15 +72,22 @@ def paper_beta(
     delta: Any = 0.01,
     c: Any = 1,
     *,
-    auxiliary: ListedClass | None = None,
+    auxiliary: FunctionClass | None = None,
 ) -> float:
-    """c·ln(N·K·H/δ), with N the sup-norm covering number at 1/K. The constant c is free."""
+    """c·ln(N·K·H/δ), with N the sup-norm covering number at 1/K. The constant c is free.
+
+    K is `episodes`. With an `auxiliary` class, N counts the members of both classes.
+
+    >>> from beopt import TabularClass
+    >>> round(paper_beta(TabularClass((1, 1, 1), 0, 1), 100), 3)
+    13.122
+    """
     check_class(functions)
-    check_auxiliary(functions, auxiliary)
+    inner, rivals = structure(functions), check_auxiliary(functions, auxiliary)
     count, risk = whole(episodes, "episodes"), failure_probability(delta)
     log_size = functions.log_covering_number(Fraction(1, count))
-    if isinstance(functions, ListedClass) and auxiliary:
-        log_size = math.log(functions.size + auxiliary.size)
+    if isinstance(inner, Listed) and rivals:
+        log_size = math.log(inner.size + rivals.size)
     return float(positive(c, "c")) * (log_size + math.log(count * functions.shape[0] / risk))
 
 
@@ -142,9 +160,9 @@ class _Ranges:
         self, functions: FunctionClass, h: int, rewards: tuple[Fraction, Fraction], unit: Fraction
     ) -> None:
         r_low, r_high = rewards
-        f_low, _, f_high = functions._extremes(h)
+        f_low, _, f_high = structure(functions).extremes(h)
         last = h + 1 == functions.shape[0]
-        _, v_low, v_high = (ZERO, ZERO, ZERO) if last else functions._extremes(h + 1)
+        _, v_low, v_high = (ZERO, ZERO, ZERO) if last else structure(functions).extremes(h + 1)
         size = max(f_high - r_low - v_low, r_high + v_high - f_low)
         self.layer, self.reward, self.value, self.size = (
             float(min(length / unit, _FAR_TOO_WIDE))
@@ -158,10 +176,11 @@ def _uniform_deviation(
 ) -> float:
     """n·ζ², such that n samples estimate every function's error within ζ but for `risk`."""
     _, states, actions = functions.shape
-    if not isinstance(functions, ListedClass):
+    inner = structure(functions)
+    if not isinstance(inner, Listed):
         mean = ranges.layer * (states * actions) ** 0.5 + ranges.value * states**0.5 + ranges.reward
         return (mean / 2 + ranges.width * math.sqrt(math.log(1 / risk) / 2)) ** 2
-    log_term = math.log(2 * len(functions._links(h)[0]) / risk)
+    log_term = math.log(2 * len(inner.links(h)[0]) / risk)
     if kind == "q":
         return ranges.width**2 * log_term / 2
     linear = 2 / 3 * (actions + 1) * ranges.size * math.sqrt(min(squared, _FAR_TOO_WIDE**2))

@@ -1,4 +1,4 @@
-"""GOLF's confidence set for a tabular or linear class."""
+"""GOLF's confidence set for a continuous class."""
 
 import math
 from fractions import Fraction
@@ -9,9 +9,9 @@ import numpy as np
 from beopt._exact import arrays
 from beopt._exact.arrays import Exact, Floats
 from beopt._exact.numbers import float_above, sqrt_above
-from beopt._model.classes.continuous import TabularClass
 from beopt._model.dynamics import Law
 from beopt._model.mdp import dense_law
+from beopt._optimism.domain import central_member, domain_of
 from beopt._optimism.fit import Fit
 from beopt._optimism.incumbent import Incumbent
 from beopt._optimism.intervals import balanced_inverse
@@ -37,7 +37,7 @@ class ContinuousConfidence:
         self._current: tuple[list[Empirical], list[Fit]] | None = None
         self._previous: Floats | None = None
         self._search = None
-        if isinstance(self._functions, TabularClass):
+        if self._functions.entry_box(0) is not None:
             self._search = MonotoneSearch(self._functions, self._radius, self.start)
         self._tracked: tuple[Exact, Floats, bool] | None = None
 
@@ -91,11 +91,13 @@ class ContinuousConfidence:
     def _least_squares(self) -> Floats:
         """The plain backward fit, which is in the set unless the class's bound cuts it."""
         functions = self._functions
-        q, every = np.zeros(functions.shape), np.arange(functions.shape[1] * functions.shape[2])
+        q, every = central_member(functions), np.arange(functions.shape[1] * functions.shape[2])
         for fit in reversed(self.fits):
-            design = fit.on_pairs @ functions._design_on(fit.step, fit.pairs)
-            theta = functions._clipped(fit.step, balanced_inverse(design) @ -fit.error(q))
-            q[fit.step].flat = functions._float_layer(fit.step, every, theta)
+            design = fit.on_pairs @ functions.design_on(fit.step, fit.pairs)
+            domain = domain_of(functions.regions[fit.step])
+            q[fit.step] = 0
+            theta = domain.pulled_in(balanced_inverse(design) @ -fit.error(q))
+            q[fit.step].flat = functions.float_layer(fit.step, every, theta)
         return q
 
     def contains(self, q: Exact) -> bool:

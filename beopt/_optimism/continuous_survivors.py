@@ -1,4 +1,4 @@
-"""OLIVE's survivors in a tabular or linear class, held as a list of constraints."""
+"""OLIVE's survivors in a continuous class, held as a list of constraints."""
 
 from contextlib import suppress
 from dataclasses import replace
@@ -15,6 +15,7 @@ from beopt._model.dynamics import Law
 from beopt._model.mdp import dense_law
 from beopt._optimism.branching import PatternSearch, maximise
 from beopt._optimism.data import Batch
+from beopt._optimism.domain import central_member
 from beopt._optimism.exact_survivors import ExactSurvivors, Undecided
 from beopt._optimism.fit import Fit, all_hold
 from beopt._optimism.incumbent import PRUNING_GAP, Incumbent
@@ -69,7 +70,7 @@ class ContinuousSurvivors:
         best.shown = shown
         if previous:
             best.cap(previous.upper)  # the sets are nested
-        best.offer(self._functions._float_centre())
+        best.offer(central_member(self._functions))
         with budget.guard():
             if self._method == "milp":
                 PatternSearch(self._without_cones(), best, budget, None).try_milp()
@@ -105,7 +106,7 @@ class ContinuousSurvivors:
             raise InputError("functions: the program is too large to be held in memory") from None
 
     def _without_cones(self) -> Relaxation:
-        if self._functions._ball(0):
+        if any(region.constraints.ellipsoids for region in self._functions.regions):
             raise InputError(
                 "functions: a 2-norm ball adds a cone, which a MILP cannot hold; "
                 'use method="auto", or norm="inf"'

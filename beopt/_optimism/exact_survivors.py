@@ -1,7 +1,6 @@
 """Whether OLIVE has a survivor, by linear programs in rationals. They settle what floats cannot."""
 
 import itertools
-import math
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
 
@@ -10,7 +9,7 @@ import numpy as np
 from beopt._exact import arrays, linalg
 from beopt._exact.arrays import Exact, Floats, Indices
 from beopt._exact.numbers import sqrt_above
-from beopt._model.classes.continuous import ContinuousClass
+from beopt._model.classes.parametric import Parametric
 from beopt._optimism.data import Batch
 from beopt._runtime.budget import Budget
 
@@ -25,19 +24,17 @@ class Undecided(Exception):
 class ExactSurvivors:
     """Each row acts on the parameters of all steps, followed by the constant 1."""
 
-    def __init__(
-        self, functions: ContinuousClass, batches: Sequence[Batch], zeta: Fraction
-    ) -> None:
+    def __init__(self, functions: Parametric, batches: Sequence[Batch], zeta: Fraction) -> None:
         horizon, states, actions = functions.shape
         self._functions, self._batches, self._zeta = functions, batches, zeta
-        self._width = width = functions._width(0)
+        self._width = width = functions.width
         count = horizon * width + 1
         if count * (2 * count + 2 * len(batches) + horizon * states * actions) > _MOST_CELLS:
             raise Undecided
         self._variables = np.eye(count, dtype=int).astype(object)
         self._f = np.zeros((horizon + 1, states, actions, count), dtype=object)
         for h, i in np.ndindex(horizon, width):
-            column = functions._layer(h, tuple(self._variables[i, :width]))
+            column = functions.layer(h, tuple(self._variables[i, :width]))
             self._f[h, ..., h * width + i] = column.reshape(states, actions)
 
     def any_survivor(self, near: Floats | None, budget: Budget) -> Exact | None:
@@ -79,16 +76,19 @@ class ExactSurvivors:
             errors[:, -1] -= batch.rewards
             mean = batch.masses.dot(errors) / Fraction(batch.masses.sum())
             rows += [self._zeta * one - mean, self._zeta * one + mean]
-        steps = range(len(pattern))
-        boxes = [[self._functions._box(h)] * self._width for h in steps]
-        thetas = self._point(positive, rows, boxes)
+        steps, regions = range(len(pattern)), [r.constraints for r in self._functions.regions]
+        for h, region in enumerate(regions):
+            if region.inequalities is not None:
+                theta = self._variables[h * self._width : (h + 1) * self._width]
+                rows += [limit * one - row.dot(theta) for row, limit in zip(*region.inequalities)]
+        thetas = self._point(positive, rows, [list(zip(r.low, r.high)) for r in regions])
         if thetas is None:
             return None
-        if not all(self._in_ball(h, thetas[h]) for h in steps):
-            thetas = self._point(positive, rows, [self._box_in_ball(h, near) for h in steps])
+        if not all(region.hold_at(theta) for region, theta in zip(regions, thetas)):
+            thetas = self._point(positive, rows, [self._box_in_balls(h, near) for h in steps])
             if thetas is None:
                 raise Undecided
-        layers = [self._functions._layer(h, tuple(thetas[h])) for h in steps]
+        layers = [self._functions.layer(h, tuple(thetas[h])) for h in steps]
         return np.stack(layers).reshape(self._functions.shape)
 
     def _point(
@@ -100,19 +100,18 @@ class ExactSurvivors:
         point = linalg.cone_point(np.array(positive), np.array(rows + sides))
         return None if point is None else (point[:-1] / point[-1]).reshape(-1, self._width)
 
-    def _in_ball(self, h: int, theta: Exact) -> bool:
-        radius = self._functions._ball(h)
-        return radius is None or theta.dot(theta) <= radius**2
-
-    def _box_in_ball(self, h: int, near: Floats | None) -> list[tuple[Fraction, Fraction]]:
-        """A box inside the ball of step h, about the parameters of `near`."""
-        radius, centre = self._functions._ball(h), arrays.zeros(self._width)
-        assert radius is not None
-        if near is not None:
-            design = self._f[h, ..., h * self._width :][..., : self._width].reshape(-1, self._width)
-            theta = linalg.pseudo_inverse(design).dot(arrays.objects(map(Fraction, near[h].flat)))
-            centre = arrays.objects(self._functions._rounded(h, arrays.floats(theta)))
-        room = max(radius - sqrt_above(centre.dot(centre)), Fraction(0)) / Fraction(
-            math.isqrt(self._width) + 1
-        )
-        return [(x - room, x + room) for x in centre]
+    def _box_in_balls(self, h: int, near: Floats | None) -> list[tuple[Fraction, Fraction]]:
+        """A box inside the bounds and the ellipsoids of step h, about the parameters of `near`."""
+        region = self._functions.regions[h]
+        limits, centre = region.constraints, region.centre
+        if near is not None and limits.ellipsoids:
+            layer = arrays.objects(map(Fraction, near[h].flat))
+            theta = linalg.pseudo_inverse(self._functions.design(h)).dot(layer)
+            centre = arrays.objects(region.rounded(arrays.floats(theta)))
+        room = (limits.high - limits.low).max()
+        for matrix, offset in limits.ellipsoids:
+            image, spread = matrix.dot(centre) + offset, np.abs(matrix).sum(axis=1)
+            left = max(1 - sqrt_above(Fraction(image.dot(image))), Fraction(0))
+            room = min(room, left / sqrt_above(Fraction(spread.dot(spread))))
+        ends = np.maximum(limits.low, centre - room), np.minimum(limits.high, centre + room)
+        return list(zip(*ends))

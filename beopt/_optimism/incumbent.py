@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 
 from beopt._errors import EmptyConfidenceSet
 from beopt._exact.arrays import Floats
-from beopt._model.classes.continuous import ContinuousClass
+from beopt._model.classes.parametric import Parametric
+from beopt._optimism.domain import domain_of
 from beopt._optimism.fit import Fit, all_hold
 from beopt._optimism.result import StepResult
 from beopt._runtime.budget import Budget, Stop
@@ -19,11 +21,11 @@ PRUNING_GAP = GAP / 4
 class Incumbent:
     """The best function found that satisfies the original constraints, and a bound on all."""
 
-    def __init__(self, functions: ContinuousClass, fits: Sequence[Fit], start: Floats) -> None:
+    def __init__(self, functions: Parametric, fits: Sequence[Fit], start: Floats) -> None:
         self.functions, self.fits, self.start = functions, fits, start
         self.q: Floats | None = None
         self.value = -math.inf
-        self.upper = float(start @ functions._greatest_first_values)
+        self.upper = float(start @ _greatest_first_values(functions))
         self.nodes = 0
         self.shown = True  # the user sees the function, so it should be a member after rounding
         self.stuck: Stop | None = None
@@ -65,3 +67,15 @@ class Incumbent:
 
 def gap_at(value: float) -> float:
     return max(GAP, RELATIVE_GAP * abs(value)) if value > -math.inf else GAP
+
+
+@lru_cache(maxsize=1)
+def _greatest_first_values(functions: Parametric) -> Floats:
+    """A bound on V_0 in each state, which costs no program even for a polytope."""
+    _, states, actions = functions.shape
+    domain = domain_of(functions.regions[0])
+    greatest = domain.high
+    if functions.entry_box(0) is None:
+        design = functions.design_on(0, np.arange(states * actions))
+        greatest = domain.greatest(design, domain.low, domain.high, 1e-15 * functions.width)
+    return greatest.reshape(states, actions).max(axis=1)

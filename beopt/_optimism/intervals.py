@@ -10,7 +10,8 @@ from functools import cached_property
 import numpy as np
 
 from beopt._exact.arrays import Floats, Indices
-from beopt._model.classes.continuous import ContinuousClass, TabularClass
+from beopt._model.classes.parametric import Parametric
+from beopt._optimism.domain import Domain, domain_of
 from beopt._optimism.fit import Fit
 
 _FAR_NARROWER = 100
@@ -27,6 +28,7 @@ class Layer:
 
     pairs: Indices
     states: Indices
+    domain: Domain
     features: Floats  # (states, A, parameters)
     fits: list[Fit]
     on_theta: Floats
@@ -65,9 +67,7 @@ class Layer:
         self.allowed &= (self.lead >= 0).all(axis=2)
 
 
-def layers_of(
-    functions: ContinuousClass, fits: Sequence[Fit], firsts: Sequence[Indices]
-) -> list[Layer]:
+def layers_of(functions: Parametric, fits: Sequence[Fit], firsts: Sequence[Indices]) -> list[Layer]:
     """`firsts[h]` are states that must be kept at step h, such as those of the start."""
     horizon, _, actions = functions.shape
     by_step: list[list[Fit]] = [[] for _ in range(horizon + 1)]
@@ -84,7 +84,7 @@ def layers_of(
 
 
 def _layer(
-    functions: ContinuousClass,
+    functions: Parametric,
     h: int,
     fits: list[Fit],
     pairs: Indices,
@@ -92,7 +92,7 @@ def _layer(
     following: Layer | None,
 ) -> Layer:
     actions = functions.shape[2]
-    design = functions._design_on(h, pairs)
+    design = functions.design_on(h, pairs)
     features = design[np.searchsorted(pairs, states[:, None] * actions + np.arange(actions))]
     successors = following.states if following else np.zeros(0, dtype=np.int64)
     ends = np.cumsum([0, *(len(fit.offset) for fit in fits)])
@@ -104,18 +104,34 @@ def _layer(
     offset = np.concatenate([np.zeros(0), *(fit.offset for fit in fits)])
     radii, largest = np.array([fit.radius for fit in fits]), np.abs(design).max(axis=0, initial=0)
     sizes = 2.0 ** np.floor(-np.log2(np.where(largest > 1e-200, largest, 1)))
-    low, high = (np.full(design.shape[1], float(end)) for end in functions._box(h))
+    domain = domain_of(functions.region_on(h, pairs))
+    low, high = domain.low.copy(), domain.high.copy()
     sizes = np.minimum(sizes, np.maximum(high - low, 1))
     layer = Layer(
-        pairs, states, features, fits, on_theta, on_values, offset, ends, radii, sizes, low, high
+        pairs,
+        states,
+        domain,
+        features,
+        fits,
+        on_theta,
+        on_values,
+        offset,
+        ends,
+        radii,
+        sizes,
+        low,
+        high,
     )
-    greatest = _bounder(functions, h, layer, following)
+    greatest = _bounder(layer, following)
     _narrow_parameters(layer, greatest)
     layer.lead = greatest(features[:, :, None] - features[:, None])
     layer.allowed = (layer.lead >= 0).all(axis=2) & ~_repeats(features)
-    if isinstance(functions, TabularClass):
-        # An entry that no fit mentions can be raised to V, so it is greedy at no loss.
+    if functions.entry_box(h) is not None:
+        # An entry that no fit mentions can be raised to V, if no other entry of its state has a
+        # higher bound. So it is greedy at no loss.
+        tops = features @ domain.high
         free = ~(features @ on_theta.any(axis=0)).astype(bool)
+        free &= tops == tops.max(axis=1, keepdims=True)
         spare = free.any(axis=1)
         layer.allowed[spare] = np.eye(actions, dtype=bool)[free[spare].argmax(axis=1)]
     layer.high, layer.value_low = greatest(features), (-greatest(-features)).max(axis=1)
@@ -123,9 +139,7 @@ def _layer(
     return layer
 
 
-def _bounder(
-    functions: ContinuousClass, h: int, layer: Layer, following: Layer | None
-) -> Callable[[Floats], Floats]:
+def _bounder(layer: Layer, following: Layer | None) -> Callable[[Floats], Floats]:
     """A function that bounds w·θ over the members, for each w along the last axis."""
     inverse = balanced_inverse(layer.on_theta)
     least, most = (following.value_low, following.value_high) if following else np.zeros((2, 0))
@@ -137,11 +151,7 @@ def _bounder(
         extent = np.maximum(-low, high)
 
         def in_class(w: Floats) -> Floats:
-            ends = np.maximum(w * low, w * high)
-            in_box = ends.sum(axis=-1) + rounding * np.abs(ends).sum(axis=-1)
-            if functions._ball(h):
-                return np.minimum(in_box, functions._support(h, w) * (1 + rounding))
-            return in_box
+            return layer.domain.greatest(w, low, high, rounding)
 
         if not layer.fits:
             return in_class(directions)

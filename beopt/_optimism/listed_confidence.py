@@ -14,10 +14,10 @@ import numpy as np
 from beopt._exact import arrays, limits
 from beopt._exact.arrays import Exact, Floats
 from beopt._exact.pacing import checkpoint, chunks, paced
-from beopt._model.classes.finite import FiniteClass, ListedClass
+from beopt._model.classes.listed import Listed
 from beopt._model.dynamics import Law
-from beopt._optimism.chain import Chain
 from beopt._optimism.data import Event, batch_of
+from beopt._optimism.paths import Paths
 from beopt._optimism.result import StepResult
 from beopt._runtime.budget import Budget
 
@@ -25,17 +25,17 @@ from beopt._runtime.budget import Budget
 class _StepLosses:
     """Rows are the class's layers and then the auxiliary ones. Columns are the next layers."""
 
-    def __init__(self, functions: ListedClass, auxiliary: ListedClass | None, h: int) -> None:
+    def __init__(self, functions: Listed, auxiliary: Listed | None, h: int) -> None:
         checkpoint()
         stacks = [functions.layers[h], *([auxiliary.layers[h]] if auxiliary is not None else [])]
         self.layers = np.concatenate(stacks).reshape(sum(map(len, stacks)), -1)
         self.rivals = slice(len(stacks[0]) if auxiliary else 0, None)
-        self.values = functions._values[h + 1]
+        self.values = functions.values[h + 1]
         limits.at_most(
             len(self.layers) * len(self.values), limits.ENTRIES, "GOLF's table of losses"
         )
         self.by_pair = np.ascontiguousarray(arrays.floats(self.layers).T[..., None])
-        self.by_state = np.ascontiguousarray(functions._float_values[h + 1].T)
+        self.by_state = np.ascontiguousarray(functions.float_values[h + 1].T)
         self.size = float(np.abs(self.by_pair).max() + np.abs(self.by_state).max())
         self.losses = np.zeros((len(self.layers), len(self.values)))
         self.squares = 0.0  # bounds every loss, and how far any can move
@@ -92,10 +92,10 @@ class _StepLosses:
 
 class ListedConfidence:
     def __init__(
-        self, functions: ListedClass, beta: Fraction, start: Law, auxiliary: ListedClass | None
+        self, functions: Listed, beta: Fraction, start: Law, auxiliary: Listed | None
     ) -> None:
         self._functions, self._beta, self._rough_beta = functions, beta, float(beta)
-        self._chain = Chain(functions, start)
+        self._paths = Paths(functions, start)
         self._steps = [_StepLosses(functions, auxiliary, h) for h in range(functions.shape[0])]
         self._allowed: list[Any] = [None] * len(self._steps)
         # No link changes sides before the step's `squares` has grown to this.
@@ -111,7 +111,7 @@ class ListedConfidence:
             if step.squares >= self._settled_until[h]:
                 checkpoint()
                 allowed, clearance = step.allowed(
-                    self._chain.links[h], self._beta, self._rough_beta
+                    self._paths.links[h], self._beta, self._rough_beta
                 )
                 self._settled_until[h] = step.squares + 0.99 * clearance - 1e-12 * step.squares
                 if self._allowed[h] is None or (allowed != self._allowed[h]).any():
@@ -119,19 +119,19 @@ class ListedConfidence:
 
     def optimum(self, budget: Budget) -> StepResult:
         self._refresh()
-        self._best = self._best or self._chain.best(self._allowed)
+        self._best = self._best or self._paths.best(self._allowed)
         return self._best
 
     def contains(self, q: Exact) -> bool:
         """Quick when it is asked about the same array again and again."""
         if self._tracked is None or self._tracked[0] is not q:
-            self._tracked = q, self._links_of(self._functions._find(q))
+            self._tracked = q, self._links_of(self._functions.find(q))
         self._refresh()
         links = self._tracked[1]
         return links is not None and all(row[i] for row, i in zip(self._allowed, links))
 
     def _links_of(self, member: Any) -> list[int] | None:
-        if member is None or isinstance(self._functions, FiniteClass):
+        if member is None or not self._functions.free_steps:
             return None if member is None else [member] * len(self._steps)
         following = [*member[1:], 0]
         return [i * len(step.values) + j for i, j, step in zip(member, following, self._steps)]

@@ -10,19 +10,19 @@ from beopt._errors import EmptyConfidenceSet
 from beopt._exact import arrays
 from beopt._exact.arrays import Exact, Floats, Indices
 from beopt._exact.pacing import paced
-from beopt._model.classes.finite import FiniteClass, ListedClass
+from beopt._model.classes.listed import Listed
 from beopt._model.dynamics import Law
-from beopt._optimism.chain import Chain
 from beopt._optimism.data import Batch
+from beopt._optimism.paths import Paths
 from beopt._optimism.result import StepResult
 from beopt._runtime.budget import Budget
 
 
 class ListedSurvivors:
-    def __init__(self, functions: ListedClass, start: Law, kind: str = "q") -> None:
+    def __init__(self, functions: Listed, start: Law, kind: str = "q") -> None:
         self._functions, self._kind = functions, kind
-        self._chain = Chain(functions, start)
-        self._allowed = [np.ones(len(here), dtype=bool) for here, _ in self._chain.links]
+        self._paths = Paths(functions, start)
+        self._allowed = [np.ones(len(here), dtype=bool) for here, _ in self._paths.links]
 
     def eliminate(self, batch: Batch, zeta_squared: Fraction) -> None:
         """Keep the links whose mean error on the batch is at most ζ in size.
@@ -31,17 +31,17 @@ class ListedSurvivors:
         """
         functions, h = self._functions, batch.step
         _, states, actions = functions.shape
-        here, following = self._chain.links[h]
-        layers, values = functions._float_layers[h], functions._float_values[h + 1]
+        here, following = self._paths.links[h]
+        layers, values = functions.float_layers[h], functions.float_values[h + 1]
         counted = np.ones((len(layers), len(batch.pairs)), dtype=np.int64)
         if self._kind == "v":
-            greedy = functions._policies[h][:, batch.pairs // actions]
+            greedy = functions.policies[h][:, batch.pairs // actions]
             counted = actions * (greedy == batch.pairs % actions)
         weights = counted * batch.shares
         own = (weights * (layers[:, batch.pairs] - batch.float_rewards)).sum(axis=1)
         pull = np.zeros((states, len(layers)))
         np.add.at(pull, batch.successors, weights.T)
-        if isinstance(functions, FiniteClass):
+        if not functions.free_steps:
             errors = own - (pull.T * values[following]).sum(axis=1)
         else:
             errors = (own[:, None] - pull.T @ values.T).ravel()
@@ -52,7 +52,7 @@ class ListedSurvivors:
         for link in paced(np.flatnonzero(self._allowed[h] & (np.abs(slack) <= rounding))):
             layer, next_values = (
                 functions.layers[h][here[link]],
-                functions._values[h + 1][following[link]],
+                functions.values[h + 1][following[link]],
             )
             residuals = batch.residuals(layer.ravel(), next_values) * counted[here[link]].astype(
                 object
@@ -61,24 +61,22 @@ class ListedSurvivors:
         self._allowed[h] &= kept
 
     def optimum(self, budget: Budget) -> StepResult:
-        return self._chain.best(self._allowed)
+        return self._paths.best(self._allowed)
 
     def errors(self, step: StepResult, batches: list[Batch]) -> list[Fraction]:
-        return mean_errors(self._functions._function(step.member), batches)
+        return mean_errors(self._functions.function(step.member), batches)
 
     def remaining(self) -> tuple[int, tuple[Any, ...]]:
-        return self._chain.survivors(self._allowed)
+        return self._paths.survivors(self._allowed)
 
     def with_actions(self, actions: Indices, strict: bool, budget: Budget) -> Floats | None:
         functions, allowed = self._functions, []
-        for h, (here, _) in enumerate(self._chain.links):
+        for h, (here, _) in enumerate(self._paths.links):
             chosen = functions.layers[h][:, np.arange(functions.shape[1]), actions[h]]
-            plays = (
-                functions._policies[h] == actions[h] if strict else chosen == functions._values[h]
-            )
+            plays = functions.policies[h] == actions[h] if strict else chosen == functions.values[h]
             allowed.append(self._allowed[h] & plays.all(axis=1)[here])
         try:
-            return self._chain.best(allowed).q
+            return self._paths.best(allowed).q
         except EmptyConfidenceSet:
             return None
 

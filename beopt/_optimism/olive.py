@@ -11,13 +11,15 @@ from beopt._errors import EmptyConfidenceSet, InputError, choice
 from beopt._exact import arrays
 from beopt._exact.arrays import Floats
 from beopt._exact.numbers import non_negative
-from beopt._model.classes.finite import ListedClass
+from beopt._model.classes.listed import Listed
+from beopt._model.classes.parametric import Parametric
+from beopt._model.classes.structure import structure
 from beopt._model.dynamics import Law
 from beopt._model.mdp import checked_function, checked_policy, start_law
 from beopt._model.problem import FunctionClass, check_class
 from beopt._optimism.data import Batch, checked_batches
 from beopt._optimism.listed_survivors import ListedSurvivors, mean_errors
-from beopt._optimism.nearest import belongs, precision_as_given
+from beopt._optimism.nearest import in_class, precision_as_given
 from beopt._optimism.result import Membership, StepResult, Survival
 from beopt._optimism.units import Rewards, Units
 from beopt._runtime.budget import Budget
@@ -40,13 +42,15 @@ def whole_class(
 ) -> Survivors:
     """The rewards and the threshold choose the units. Without rewards they stay the user's."""
     choice(method, "method", METHODS)
-    if isinstance(functions, ListedClass):
-        return ListedSurvivors(functions, start, kind)
+    inner = structure(functions)
+    if isinstance(inner, Listed):
+        return ListedSurvivors(inner, start, kind)
+    assert isinstance(inner, Parametric)
     from beopt._optimism.continuous_survivors import ContinuousSurvivors
 
     if rewards is None:
-        return ContinuousSurvivors(Units.of_the_user(functions), start, method)
-    return ContinuousSurvivors(Units.suited_to(functions, rewards, zeta_squared), start, method)
+        return ContinuousSurvivors(Units.of_the_user(inner), start, method)
+    return ContinuousSurvivors(Units.suited_to(inner, rewards, zeta_squared), start, method)
 
 
 def _checked(functions: FunctionClass, batches: Any) -> list[Batch]:
@@ -85,8 +89,10 @@ def olive_step(
 ) -> StepResult:
     """The survivor with the greatest value at `start`, globally.
 
-    "auto" and "search" branch over LPs, and "milp" starts that search from HiGHS's answer to the
-    MILP. Raises `EmptyConfidenceSet` if nothing survives.
+    Each of `batches` lists transitions (h, s, a, r, s_next) of one step, and a survivor's mean
+    Bellman error on each is at most `zeta` in size. `start` is a state or a law on states. The
+    methods "auto" and "search" branch over LPs, and "milp" starts that search from HiGHS's answer
+    to the MILP. Raises `EmptyConfidenceSet` if nothing survives.
 
     >>> from beopt import TabularClass
     >>> round(olive_step(TabularClass((1, 1, 1), 0, 1), [[(0, 0, 0, 0.5, 0)]], zeta=0.1).value, 6)
@@ -100,7 +106,16 @@ def olive_step(
 
 
 def olive_model(functions: FunctionClass, batches: Any, zeta: Any, start: Any = 0) -> Any:
-    """The Pyomo MILP of `olive_step`, for a tabular class or a linear one in the ∞-norm."""
+    """The Pyomo MILP of `olive_step`, for a continuous class whose bounds are linear.
+
+    `theta[h, i]` are the parameters, `worth[h, s]` is V_h(s), and the binary `greedy[h, s, a]`
+    chooses the action that attains it. The arguments are those of `olive_step`.
+
+    >>> from beopt import TabularClass
+    >>> batches = [[(0, 0, 0, 0.5, 0)], [(0, 0, 1, 0.4, 0)]]
+    >>> list(olive_model(TabularClass((1, 1, 2), 0, 1), batches, 0.1).greedy)
+    [(0, 0, 0), (0, 0, 1)]
+    """
     survivors = _after(functions, _checked(functions, batches), zeta, start, normalise=False)
     if isinstance(survivors, ListedSurvivors):
         raise InputError("functions: only a tabular or linear class has a MILP")
@@ -108,16 +123,22 @@ def olive_model(functions: FunctionClass, batches: Any, zeta: Any, start: Any = 
 
 
 def olive_membership(functions: FunctionClass, batches: Any, zeta: Any, q: Any) -> Membership:
-    """Whether the function `q` survives, with its mean error on each batch."""
+    """Whether the function `q` survives, with its mean error on each batch.
+
+    `q` has shape (H, S, A), and the other arguments are those of `olive_step`. The errors are
+    compared with ζ in rationals.
+
+    >>> from beopt import TabularClass
+    >>> found = olive_membership(TabularClass((1, 1, 1), 0, 1), [[(0, 0, 0, 0.5, 0)]], 0.1, [[[1]]])
+    >>> found.inside, found.excess.tolist()
+    (False, [0.5])
+    """
     checked = _checked(functions, batches)
     f = checked_function(q, functions.shape)
     threshold, errors = non_negative(zeta, "zeta"), mean_errors(f, checked)
-    if isinstance(functions, ListedClass):
-        in_class = functions._find(f) is not None
-    else:
-        in_class = belongs(functions, f, precision_as_given(q))
+    member = in_class(structure(functions), f, precision_as_given(q))
     violated = tuple(phase for phase, error in enumerate(errors) if abs(error) > threshold)
-    return Membership(in_class and not violated, in_class, arrays.floats(errors), violated)
+    return Membership(member and not violated, member, arrays.floats(errors), violated)
 
 
 def olive_survivor(
@@ -126,7 +147,14 @@ def olive_survivor(
     """A survivor, or else an irreducible set of phases that rules all out.
 
     With `pattern` (H, S), each of its actions must be a maximiser. With `policy`, it must be the
-    greedy policy, so each action must also beat all lower ones. Either is one LP.
+    greedy policy, so each action must also beat all lower ones. Either is one LP. The other
+    arguments are those of `olive_step`.
+
+    >>> from beopt import TabularClass
+    >>> batches = [[(0, 0, 0, 0.2, 0)], [(0, 0, 1, 0.9, 0)]]
+    >>> found = olive_survivor(TabularClass((1, 1, 2), 0, 1), batches, 0.1, policy=[[0]])
+    >>> found.survives, found.phases
+    (False, (0, 1))
     """
     checked = _checked(functions, batches)
     if pattern is not None and policy is not None:

@@ -8,27 +8,28 @@ import numpy as np
 
 from beopt._errors import InputError
 from beopt._exact.arrays import Floats, Indices
-from beopt._model.classes.continuous import ContinuousClass, LinearClass
+from beopt._model.classes.parametric import Parametric
+from beopt._optimism.domain import Domain, domain_of
 from beopt._optimism.fit import Fit
 
 
 def pattern_problem(
-    functions: ContinuousClass, fits: Sequence[Fit], start: Floats, pattern: Indices
+    functions: Parametric, fits: Sequence[Fit], start: Floats, pattern: Indices
 ) -> Any:
     """Maximise V_0(start) over the functions for which pattern[h, s] is greedy in (h, s).
 
     The variable `theta_h` holds the parameters of step h. An entry of −1 leaves a state free, which
     is possible only where nothing depends on its value.
     """
-    horizon, _, actions = functions.shape
+    horizon, states, actions = functions.shape
     f, constraints = [], []
-    for h in range(horizon):
-        theta = cp.Variable(functions._width(h), name=f"theta_{h}")
-        f.append(functions._features(h) @ theta if isinstance(functions, LinearClass) else theta)
-        low, high = map(float, functions._box(h))
-        constraints += (
-            [cp.norm(theta) <= high] if functions._ball(h) else [low <= theta, theta <= high]
-        )
+    for h, region in enumerate(functions.regions):
+        theta = cp.Variable(functions.width, name=f"theta_{h}")
+        if functions.entry_box(h) is None:
+            f.append(functions.design_on(h, np.arange(states * actions)) @ theta)
+        else:
+            f.append(theta)
+        constraints += _inside(theta, domain_of(region))
 
     def value(h: int, states: Indices) -> Any:
         for s in states[pattern[h, states] < 0][:1]:
@@ -45,3 +46,10 @@ def pattern_problem(
         constraints.append(cp.norm(error) <= fit.radius if fit.radius else error == 0)
     firsts = np.flatnonzero(start)
     return cp.Problem(cp.Maximize(start[firsts] @ value(0, firsts)), constraints)
+
+
+def _inside(theta: Any, domain: Domain) -> list[Any]:
+    constraints = [domain.low <= theta, theta <= domain.high]
+    if len(domain.rows):
+        constraints.append(domain.rows @ theta <= domain.limits)
+    return constraints + [cp.norm(b.matrix @ theta + b.offset) <= b.radius for b in domain.balls]

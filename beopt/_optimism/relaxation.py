@@ -5,21 +5,20 @@ its actions. V ≥ f(a) for every a, and V ≤ f(a) + Σ_b lead[b, a]·z_b. When
 the maximum exactly, in both directions.
 """
 
-import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from beopt._exact.arrays import Floats
-from beopt._model.classes.continuous import ContinuousClass
+from beopt._model.classes.parametric import Parametric
 from beopt._optimism.fit import Fit
 from beopt._optimism.intervals import layers_of
 from beopt._optimism.repair import repaired
 from beopt._runtime.budget import Budget
 from beopt._solvers import conic
-from beopt._solvers.program import INFEASIBLE, Program, Solution
+from beopt._solvers.program import INFEASIBLE, Cone, Program, Solution, ball_cone
 
 Solver = Callable[[Program, Budget], Solution]
 
@@ -39,12 +38,43 @@ class TooLarge(Exception):
     """The dense program would not fit in memory."""
 
 
+class _Rows(NamedTuple):
+    """lower ≤ matrix·x ≤ upper."""
+
+    matrix: Floats
+    lower: Floats
+    upper: Floats
+
+
+class Blocks(NamedTuple):
+    """Where each kind of row lies in the program."""
+
+    floors: slice  # V ≥ f(a), for each state and action; an equation once a is the only action
+    leads: slice  # V ≤ f(a) + Σ_b lead[b, a]·z_b, for each action that is open
+    heights: slice  # V ≤ Σ_a high[a]·z_a, for each state with open actions
+    choices: slice  # Σ_a z_a = 1, for the same states
+    fits: slice  # the fits that need no cone
+    region: slice  # the inequalities of the class
+
+
+def _at_most(matrix: Floats, limits: Any) -> _Rows:
+    return _Rows(matrix, np.full(len(matrix), -np.inf), np.zeros(len(matrix)) + limits)
+
+
+def _stacked(blocks: Sequence[_Rows]) -> _Rows:
+    return _Rows(*map(np.concatenate, zip(*blocks)))
+
+
 class Relaxation:
-    """A node is a Boolean array over (state, action), with the states of all steps in one list."""
+    """A node is a Boolean array over (state, action), with the states of all steps in one list.
+
+    It marks the actions that may still be greedy. An action is `open` if the `root` node marks it
+    and another of its state. `values` and `weights` give the columns of V and of z.
+    """
 
     def __init__(
         self,
-        functions: ContinuousClass,
+        functions: Parametric,
         fits: Sequence[Fit],
         start: Floats,
         pinned: np.ndarray | None = None,
@@ -97,60 +127,80 @@ class Relaxation:
             lower[self.values[own]], upper[self.values[own]] = layer.value_low, layer.value_high
         objective = np.zeros(width)
         objective[self.values[self.steps == 0]] = self._start[layers[0].states]
-        fit_rows, cones = self._fit_rows(width)
-        matrix, least, most = map(np.concatenate, zip(*self._maximum_rows(width), *fit_rows))
-        self.program = Program(objective, lower, upper, matrix, least, most, cones, sizes)
+        fit_rows, fit_cones = self._fit_constraints(width)
+        region_rows, region_cones = self._region_constraints(width)
+        blocks = [*self._maximum_rows(width), fit_rows, region_rows]
+        ends = np.cumsum([0, *(len(block.matrix) for block in blocks)]).tolist()
+        self.blocks = Blocks(*map(slice, ends, ends[1:]))
+        cones = fit_cones + region_cones
+        self.program = Program(objective, lower, upper, *_stacked(blocks), cones, sizes)
         self._linear = None
 
     def _theta(self, h: int) -> slice:
         return slice(*self._theta_ends[h : h + 2])
 
-    def _maximum_rows(self, width: int) -> list[tuple[Floats, Floats, Floats]]:
+    def on_theta(self, h: int, matrix: Floats, width: int) -> Floats:
+        """A matrix that acts on θ_h, made to act on all `width` variables."""
+        wide = np.zeros((len(matrix), width))
+        wide[:, self._theta(h)] = matrix
+        return wide
+
+    def thetas(self, x: Floats) -> list[Floats]:
+        return [x[self._theta(h)] for h in range(len(self.layers))]
+
+    def _maximum_rows(self, width: int) -> list[_Rows]:
+        """The floors, leads, heights and choices of `Blocks`."""
         count, actions = self.root.shape
-        above = -self.action_values
-        above[np.arange(count), :, self.values] = 1
         state, action = np.nonzero(self.open)
+        columns, undecided = self.weights[self.open], self.open.any(axis=1)
+        self._lead_states, self._open_states = state, np.flatnonzero(undecided)
+
+        surplus = -self.action_values  # V − f(a)
+        surplus[np.arange(count), :, self.values] = 1
+        most = np.where(self.root & ~self.open, 0, np.inf).ravel()
+        floors = _Rows(surplus.reshape(-1, width), np.zeros(count * actions), most)
+
         lead = np.maximum(np.concatenate([layer.lead for layer in self.layers]), 0)
-        high = np.concatenate([layer.high for layer in self.layers])
-        below, one, cap = above.copy(), np.zeros((count, width)), np.zeros((count, width))
-        below[state, :, self.weights[self.open]] = -lead[state, action]
-        one[state, self.weights[self.open]] = 1
-        cap[state, self.weights[self.open]] = -high[self.open]
-        cap[np.arange(count), self.values] = 1
-        undecided = self.open.any(axis=1)
-        self._row_states = np.concatenate([state, *[np.flatnonzero(undecided)] * 2])
-        tight = np.where(self.root & ~self.open, 0, np.inf).ravel()
-        ceilings = np.vstack([below[self.open], cap[undecided]])
-        ones = np.ones(undecided.sum())
+        leads = surplus.copy()
+        leads[state, :, columns] = -lead[state, action]
+
+        heights, choices = np.zeros((2, count, width))
+        heights[state, columns] = -np.concatenate([layer.high for layer in self.layers])[self.open]
+        heights[np.arange(count), self.values] = 1
+        choices[state, columns], ones = 1, np.ones(undecided.sum())
         return [
-            (above.reshape(-1, width), np.zeros(count * actions), tight),
-            (ceilings, np.full(len(ceilings), -np.inf), np.zeros(len(ceilings))),
-            (one[undecided], ones, ones),
+            floors,
+            _at_most(leads[self.open], 0),
+            _at_most(heights[undecided], 0),
+            _Rows(choices[undecided], ones, ones),
         ]
 
-    def _fit_rows(
-        self, width: int
-    ) -> tuple[list[tuple[Floats, Floats, Floats]], list[tuple[Floats, Floats]]]:
+    def _fit_constraints(self, width: int) -> tuple[_Rows, list[Cone]]:
+        """A fit with one row, or with radius 0, is linear. Any other is a cone."""
         rows, cones = [], []
         for h, layer in enumerate(self.layers):
-            matrix = np.zeros((len(layer.offset), width))
-            matrix[:, self._theta(h)] = layer.on_theta
+            matrix = self.on_theta(h, layer.on_theta, width)
             matrix[:, self.values[self.steps == h + 1]] = -layer.on_values
-            sizes, radii = np.diff(layer.ends), layer.radii
-            flat = (sizes == 1) | (radii == 0)
-            chosen, radius = np.repeat(flat, sizes), np.repeat(radii[flat], sizes[flat])
+            linear = (np.diff(layer.ends) == 1) | (layer.radii == 0)
+            chosen = layer.by_row(linear)
             weights, offset = layer.weights[chosen], layer.offset[chosen]
+            radius = layer.by_row(layer.radii)[chosen]
             sides = (offset - radius) / weights, (offset + radius) / weights
-            rows.append((matrix[chosen] / weights[:, None], *sides))
-            for i in np.flatnonzero(~flat):
-                own = slice(sizes[:i].sum(), sizes[: i + 1].sum())
-                cones.append(_ball(matrix[own], -layer.offset[own], radii[i]))
-            bound = self.functions._ball(h)
-            if bound and math.hypot(*np.maximum(-layer.theta_low, layer.theta_high)) > bound / 2:
-                theta = np.zeros((layer.on_theta.shape[1], width))
-                theta[:, self._theta(h)] = np.eye(len(theta))
-                cones.append(_ball(theta, np.zeros(len(theta)), float(bound)))
-        return rows, cones
+            rows.append(_Rows(matrix[chosen] / weights[:, None], *sides))
+            for i in np.flatnonzero(~linear):
+                own = slice(*layer.ends[i : i + 2])
+                cones.append(ball_cone(matrix[own], -layer.offset[own], layer.radii[i]))
+        return _stacked(rows), cones
+
+    def _region_constraints(self, width: int) -> tuple[_Rows, list[Cone]]:
+        rows, cones = [], []
+        for h, layer in enumerate(self.layers):
+            matrix, limits = layer.domain.binding_rows(layer.theta_low, layer.theta_high)
+            rows.append(_at_most(self.on_theta(h, matrix, width), limits))
+            for ball in layer.domain.binding_balls(layer.theta_low, layer.theta_high):
+                wide = self.on_theta(h, ball.matrix, width)
+                cones.append(ball_cone(wide, ball.offset, ball.radius))
+        return _stacked(rows), cones
 
     def solve(self, node: np.ndarray, budget: Budget) -> Solution:
         if not node.any(axis=1).all():
@@ -183,16 +233,11 @@ class Relaxation:
         """The node's own program: an interior-point method dislikes weights that are fixed."""
         undecided = node.sum(axis=1) > 1
         still_open = (node & undecided[:, None])[self.open]
-        rows, columns = (
-            np.ones(len(whole.matrix), dtype=bool),
-            np.ones(len(whole.lower), dtype=bool),
-        )
-        columns[self.weights[self.open]] = still_open
-        own = rows[node.size : node.size + len(self._row_states)]
-        own[:] = undecided[self._row_states]
-        own[: len(still_open)] = still_open
+        rows, columns = np.ones(len(whole.matrix), bool), np.ones(len(whole.lower), bool)
+        columns[self.weights[self.open]] = rows[self.blocks.leads] = still_open
+        rows[self.blocks.heights] = rows[self.blocks.choices] = undecided[self._open_states]
         row_upper = whole.row_upper.copy()
-        row_upper[: node.size][(node & ~undecided[:, None]).ravel()] = 0
+        row_upper[self.blocks.floors][(node & ~undecided[:, None]).ravel()] = 0
         program = Program(
             whole.objective[columns],
             whole.lower[columns],
@@ -208,9 +253,8 @@ class Relaxation:
     def eased(self, ease: float) -> Program:
         """The program with every fit and ball widened by `ease`, which may be negative."""
         program = self.program
-        first = self.root.size + len(self._row_states)
-        room = (program.row_upper - program.row_lower) / 2
-        row_ease = np.maximum(ease, -room) * (np.arange(len(program.matrix)) >= first)
+        fits, row_ease = self.blocks.fits, np.zeros(len(program.matrix))
+        row_ease[fits] = np.maximum(ease, (program.row_lower[fits] - program.row_upper[fits]) / 2)
         return replace(
             program,
             row_lower=program.row_lower - row_ease,
@@ -220,17 +264,15 @@ class Relaxation:
 
     def function(self, x: Floats) -> Floats:
         """The member of the class that a solution describes."""
-        functions = self.functions
-        layers = (
-            functions._float_layer(h, layer.pairs, functions._clipped(h, x[self._theta(h)]))
-            for h, layer in enumerate(self.layers)
-        )
-        return np.stack(list(layers)).reshape(functions.shape)
+        layers = [
+            self.functions.float_layer(h, layer.pairs, layer.domain.pulled_in(theta))
+            for h, (layer, theta) in enumerate(zip(self.layers, self.thetas(x)))
+        ]
+        return np.stack(layers).reshape(self.functions.shape)
 
     def repaired(self, x: Floats, most: float) -> Floats:
         """`function(x)`, moved a little so that rounding leaves it inside the fits."""
-        thetas = [x[self._theta(h)] for h in range(len(self.layers))]
-        return repaired(self.functions, self.layers, thetas, most)
+        return repaired(self.functions, self.layers, self.thetas(x), most)
 
     def leaf(self, node: np.ndarray, scores: Floats) -> np.ndarray:
         """The leaf below `node` that takes the action with the best score in each state."""
@@ -241,10 +283,6 @@ class Relaxation:
     def pressure(self, solution: Solution) -> Floats:
         """How much the objective gains from each state's V being too high, to first order."""
         assert solution.row_duals is not None
-        capping = len(self._row_states) - int(self.open.any(axis=1).sum())
-        duals = np.abs(solution.row_duals[self.root.size : self.root.size + capping])
-        return np.bincount(self._row_states[:capping], duals, len(self.states)).astype(float)
-
-
-def _ball(matrix: Floats, offset: Floats, radius: float) -> tuple[Floats, Floats]:
-    return np.vstack([np.zeros(matrix.shape[1]), matrix]), np.append(radius, offset)
+        duals = np.abs(solution.row_duals)
+        pressure = np.bincount(self._lead_states, duals[self.blocks.leads], len(self.states))
+        return pressure + np.bincount(self._open_states, duals[self.blocks.heights], len(pressure))

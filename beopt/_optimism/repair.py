@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from beopt._exact.arrays import Floats
-from beopt._model.classes.continuous import ContinuousClass
+from beopt._model.classes.parametric import Parametric
 from beopt._optimism.intervals import Layer, balanced_inverse
 
 _ROUNDS = 6
@@ -15,7 +15,7 @@ _MARGIN, _RELATIVE_MARGIN = 1e-9, 3e-13
 
 
 def repaired(
-    functions: ContinuousClass, layers: Sequence[Layer], thetas: Sequence[Floats], most: float
+    functions: Parametric, layers: Sequence[Layer], thetas: Sequence[Floats], most: float
 ) -> Floats:
     """A member of the class near the parameters, but for rounding errors of at most `most`.
 
@@ -23,34 +23,30 @@ def repaired(
     """
     q, values = np.zeros(functions.shape), np.zeros(0)
     for h, layer in reversed(list(enumerate(layers))):
-        theta = functions._clipped(h, thetas[h])
+        theta = layer.domain.pulled_in(thetas[h])
         if layer.fits:
-            theta = _moved_inside(functions, h, layer, theta, values)
-        q[h].flat = functions._float_layer(h, layer.pairs, theta)
+            theta = _moved_inside(layer, theta, values)
+        q[h].flat = functions.float_layer(h, layer.pairs, theta)
         if layer.fits and _MARGIN < 1e-14 * np.abs(theta / layer.theta_sizes).max() < 10 * most:
             _undo_cancellation(functions, h, layer, q, most)
         values = q[h, layer.states].max(axis=1)
     return q
 
 
-def _undo_cancellation(
-    functions: ContinuousClass, h: int, layer: Layer, q: Floats, most: float
-) -> None:
+def _undo_cancellation(functions: Parametric, h: int, layer: Layer, q: Floats, most: float) -> None:
     """Huge parameters can give small values, whose rounding is then corrected in the values."""
-    inverse, design = balanced_inverse(layer.on_theta), functions._design_on(h, layer.pairs)
+    inverse, design = balanced_inverse(layer.on_theta), functions.design_on(h, layer.pairs)
     if (np.count_nonzero(design, axis=1) <= 1).all():
         return  # a value with one term has nothing to cancel
     for _ in range(_ROUNDS):
         errors = np.concatenate([fit.error(q) for fit in layer.fits])
         step = inverse @ (_aims(layer, errors, _MARGIN * layer.weights) - errors)
-        change = functions._float_layer(h, layer.pairs, step)
+        change = functions.float_layer(h, layer.pairs, step)
         if np.abs(change).max() <= most:
             q[h] += change.reshape(q[h].shape)
 
 
-def _moved_inside(
-    functions: ContinuousClass, h: int, layer: Layer, theta: Floats, values: Floats
-) -> Floats:
+def _moved_inside(layer: Layer, theta: Floats, values: Floats) -> Floats:
     """The least change that brings every tight row to its aim. What the class stops stays put."""
     targets = layer.on_values @ values + layer.offset
     terms = np.abs(layer.on_theta) @ np.abs(theta) + np.abs(layer.on_values) @ np.abs(values)
@@ -67,11 +63,11 @@ def _moved_inside(
         rows = np.vstack([layer.on_theta[tight], held])[:, free]
         moved = theta.copy()
         moved[free] += balanced_inverse(rows)[:, : tight.sum()] @ (aims - errors)[tight]
-        theta = functions._clipped(h, moved)
-        if not functions._ball(h):
-            free &= theta == moved
-        elif (theta != moved).any():
-            held = theta[None]  # from now on, move along the sphere
+        theta = layer.domain.pulled_in(moved)
+        if not layer.domain.balls:
+            free &= (layer.domain.low <= moved) & (moved <= layer.domain.high)
+        if (theta != moved).any():
+            held = layer.domain.normals(theta)  # from now on, move along the surface
     return theta
 
 

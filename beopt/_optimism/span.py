@@ -11,7 +11,7 @@ import numpy as np
 
 from beopt._exact import arrays
 from beopt._exact.arrays import Exact, Floats, Indices
-from beopt._model.classes.continuous import ContinuousClass, LinearClass
+from beopt._model.classes.parametric import Parametric
 from beopt._runtime.tolerances import FEATURE_NOISE
 
 _WELL_CONDITIONED = 1e3
@@ -28,8 +28,8 @@ class Span:
         return Fraction((counts * errors).dot(errors))
 
 
-def span_of(functions: ContinuousClass, h: int, pairs: Indices) -> Span:
-    if isinstance(functions, LinearClass) and len(pairs):
+def span_of(functions: Parametric, h: int, pairs: Indices) -> Span:
+    if functions.entry_box(h) is None and len(pairs):
         span = _ProperSpan(functions, h, pairs)
         if span.rank < len(pairs):
             return span
@@ -37,9 +37,9 @@ def span_of(functions: ContinuousClass, h: int, pairs: Indices) -> Span:
 
 
 class _ProperSpan(Span):
-    def __init__(self, functions: LinearClass, h: int, pairs: Indices) -> None:
-        self._design = functions._design(h)[pairs]
-        features = functions._features(h)
+    def __init__(self, functions: Parametric, h: int, pairs: Indices) -> None:
+        self._design = functions.design(h)[pairs]
+        features = functions.design_on(h, np.arange(len(functions.design(h))))
         by_column = features[pairs] / np.maximum(np.abs(features).max(axis=0), 1e-300)
         lengths = np.abs(by_column).max(axis=1, keepdims=True)
         self._balanced = by_column / np.maximum(lengths, 1e-300)

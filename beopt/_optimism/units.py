@@ -5,6 +5,7 @@ unit. That changes nothing mathematically. The shifts and the unit are rationals
 problem, so two problems that differ only in their units give the solvers the very same floats.
 """
 
+import itertools
 import math
 import statistics
 from collections.abc import Collection, Sequence
@@ -17,9 +18,10 @@ import numpy as np
 from beopt._exact import arrays
 from beopt._exact.arrays import Exact, Floats
 from beopt._exact.numbers import ONE, ZERO, float_above, sqrt_above
-from beopt._model.classes.continuous import ContinuousClass, LinearClass, TabularClass
+from beopt._model.classes.parametric import Entries, Features, Parametric
 from beopt._model.dynamics import Law
 from beopt._model.mdp import expectation
+from beopt._model.regions.region import Constraints
 from beopt._optimism.result import StepResult
 
 Rewards = Sequence[Collection[Fraction]]  # those of each step, or just their least and greatest
@@ -32,8 +34,8 @@ class Units:
 
     def __init__(
         self,
-        given: ContinuousClass,
-        functions: ContinuousClass,
+        given: Parametric,
+        functions: Parametric,
         unit: Fraction,
         shifts: Sequence[Fraction],
     ) -> None:
@@ -42,27 +44,21 @@ class Units:
         self._float_shifts = arrays.floats(shifts[:-1])[:, None, None]
 
     @classmethod
-    def of_the_user(cls, functions: ContinuousClass) -> "Units":
+    def of_the_user(cls, functions: Parametric) -> "Units":
         return cls(functions, functions, ONE, [ZERO] * (functions.shape[0] + 1))
 
     @classmethod
-    def suited_to(cls, given: ContinuousClass, rewards: Rewards, square: Fraction) -> "Units":
+    def suited_to(cls, given: Parametric, rewards: Rewards, square: Fraction) -> "Units":
         """`square` is the square of the error that a constraint allows: β, or ζ²."""
-        horizon, ordered = given.shape[0], [sorted(set(own)) for own in rewards]
-        functions: ContinuousClass
-        if isinstance(given, LinearClass):
-            features, radii = _with_largest_feature_one(given)
-            shifts, boxes = [ZERO] * (horizon + 1), [(-radius, radius) for radius in radii]
-            unit = _unit(boxes, shifts, ordered, square)
-            radius = [max(radius / unit, Fraction(1, 10**300)) for radius in radii]
-            functions = LinearClass(features, radius, given.norm, horizon)
-        else:
-            boxes = [given._box(h) for h in range(horizon)]
-            shifts = _shifts(boxes, ordered)
-            unit = _unit(boxes, shifts, ordered, square)
-            ends = [[(end - shift) / unit for end in box] for box, shift in zip(boxes, shifts)]
-            functions = TabularClass(given.shape, *zip(*ends))
-        return cls(given, functions, unit, shifts)
+        ordered = [sorted(set(own)) for own in rewards]
+        boxes = [box for h in range(given.shape[0]) if (box := given.entry_box(h)) is not None]
+        if not boxes:
+            return cls(given, *_features_in_units(given, ordered, square))
+        ranges = [(box.low.min(), box.high.max()) for box in boxes]
+        shifts = _shifts(ranges, ordered)
+        unit = _unit(ranges, shifts, ordered, square)
+        moved = [box.substituted(shift, unit) for box, shift in zip(boxes, shifts)]
+        return cls(given, Entries(given.shape, moved), unit, shifts)
 
     def reward(self, h: int, total: Fraction, count: int = 1) -> float:
         """The mean of `count` rewards of step h. It is rounded once, at the end."""
@@ -111,26 +107,71 @@ class Units:
         )
 
     @cached_property
-    def _ceiling(self) -> Fraction:
-        return self._shifts[0] + self.unit * self.functions._exact_range(0)[1].max()
+    def _ceiling(self) -> Fraction | float:
+        """The top of a box, exactly, so that rounding takes no bound above it."""
+        box = self.given.entry_box(0)
+        return math.inf if box is None else box.high.max()
 
     @cached_property
     def _ends(self) -> Floats | None:
-        """The box of the values by step, in the user's units and then in these."""
-        given, own = self.given, self.functions
-        if isinstance(given, TabularClass) and isinstance(own, TabularClass):
-            return arrays.floats([given.low, given.high, own.low, own.high])[..., None, None]
-        return None
+        """The least and the greatest of each value, in the user's units and then in these."""
+        if self.given.entry_box(0) is None:
+            return None
+        horizon, states, actions = self.given.shape
+        ranges = [
+            [*self.given.layer_range(h), *self.functions.layer_range(h)] for h in range(horizon)
+        ]
+        return np.swapaxes(ranges, 0, 1).reshape(4, horizon, states, actions)
 
 
-def _with_largest_feature_one(functions: LinearClass) -> tuple[Exact, list[Fraction]]:
-    """Features and radii of the same class, with each step's common factor in its radius."""
-    horizon = functions.shape[0]
-    distinct = functions.features[: 1 if functions._shared else horizon]
-    factors = [np.abs(phi).max() for phi in distinct]
-    features = np.stack([phi / (factor or 1) for phi, factor in zip(distinct, factors)])
-    radii = [r * factors[h % len(factors)] for h, r in enumerate(functions.radius)]
-    return features[0] if functions._shared else features, radii
+def _features_in_units(
+    given: Parametric, rewards: list[list[Fraction]], square: Fraction
+) -> tuple[Parametric, Fraction, list[Fraction]]:
+    """The class in units, with largest feature 1 at each step, and then the unit and the shifts."""
+    horizon, states, actions = given.shape
+    shared = isinstance(given, Features) and given.shared
+    designs = [given.design(h) for h in range(1 if shared else horizon)]
+    factors = [Fraction(np.abs(design).max()) for design in designs]
+    features = np.stack([design / (factor or 1) for design, factor in zip(designs, factors)])
+    features = features.reshape(*(() if shared else (horizon,)), states, actions, -1)
+    factors *= horizon // len(factors)
+    limits = [region.constraints for region in given.regions]
+    constants = None
+    if any((own.low != -own.high).any() for own in limits):
+        constants = _parameters_of_one(designs)
+    if constants is None:
+        ranges = [(own.low.min() * k, own.high.max() * k) for own, k in zip(limits, factors)]
+        shifts, origins = [ZERO] * (horizon + 1), [ZERO] * horizon
+    else:
+        ranges = [_value_range(given.design(h), own) for h, own in enumerate(limits)]
+        shifts = _shifts(ranges, rewards)
+        origins = [shift * one for shift, one in zip(shifts[:-1], itertools.cycle(constants))]
+    unit = _unit(ranges, shifts, rewards, square)
+    regions = [
+        # Without features the parameters do not matter, so they only have to stay within floats.
+        region.substituted(origin, unit / factor if factor else _extent(region.constraints))
+        for region, origin, factor in zip(given.regions, origins, factors)
+    ]
+    return Features(features, regions), unit, shifts
+
+
+def _parameters_of_one(designs: list[Exact]) -> list[Exact] | None:
+    """For each design a θ whose layer is 1 everywhere. Only with these can a class be shifted."""
+    from beopt._exact import linalg
+
+    thetas = [linalg.pseudo_inverse(design).sum(axis=1) for design in designs]
+    constant = all((design.dot(theta) == 1).all() for design, theta in zip(designs, thetas))
+    return thetas if constant else None
+
+
+def _value_range(design: Exact, limits: Constraints) -> tuple[Fraction, Fraction]:
+    """Bounds on the values, from the bounds on the parameters."""
+    ends = design * limits.low, design * limits.high
+    return np.minimum(*ends).sum(axis=1).min(), np.maximum(*ends).sum(axis=1).max()
+
+
+def _extent(limits: Constraints) -> Fraction:
+    return max(-limits.low.min(), limits.high.max()) or ONE
 
 
 def _shifts(

@@ -12,6 +12,8 @@ import numpy as np
 
 from beopt._exact.arrays import Floats
 
+Cone = tuple[Floats, Floats]
+
 
 @dataclass(frozen=True)
 class Program:
@@ -27,12 +29,17 @@ class Program:
     matrix: Floats
     row_lower: Floats
     row_upper: Floats
-    cones: list[tuple[Floats, Floats]] = field(default_factory=list)
+    cones: list[Cone] = field(default_factory=list)
     sizes: Floats | None = None
 
     @property
     def variable_sizes(self) -> Floats:
         return np.ones(len(self.objective)) if self.sizes is None else self.sizes
+
+
+def ball_cone(matrix: Floats, offset: Floats, radius: float) -> Cone:
+    """‖matrix·x + offset‖₂ ≤ radius."""
+    return np.vstack([np.zeros(matrix.shape[1]), matrix]), np.append(radius, offset)
 
 
 @dataclass(frozen=True)

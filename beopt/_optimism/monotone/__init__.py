@@ -1,1 +1,1 @@
-"""The fast path of the tabular GOLF step. docs/methods.md explains it."""
+"""The fast path of the tabular GOLF step. docs/steps.md explains it."""

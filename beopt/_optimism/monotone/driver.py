@@ -10,7 +10,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from beopt._exact.arrays import Floats
-from beopt._model.classes.continuous import TabularClass
+from beopt._model.classes.parametric import Parametric
 from beopt._optimism.incumbent import PRUNING_GAP
 from beopt._optimism.monotone import state
 from beopt._optimism.monotone.kernel import search
@@ -26,10 +26,11 @@ _LEAF_BYTES = 2**22
 class MonotoneSearch:
     """One for a whole run: data may be added between solves, but not taken away."""
 
-    def __init__(self, functions: TabularClass, radius: float, start: Floats) -> None:
+    def __init__(self, functions: Parametric, radius: float, start: Floats) -> None:
         """`radius` is √β."""
         self._shape, self._start = functions.shape, start
-        self._low, self._high = (np.array(x, dtype=float) for x in (functions.low, functions.high))
+        self._ranges = [functions.layer_range(h) for h in range(functions.shape[0])]
+        self._high = np.array([high.max() for _, high in self._ranges])
         # A slightly smaller radius keeps the function inside the set when it is rounded. It lowers
         # each step's values by no more than the difference.
         margin = min(radius, PRUNING_GAP / 8 / len(self._high))
@@ -42,10 +43,11 @@ class MonotoneSearch:
         """Every pair at its target plus its bonus, and untried pairs at the top of the box."""
         q, values = self._bonus.copy(), np.zeros(self._shape[1])
         for h, step in reversed(list(enumerate(self._steps))):
-            layer = np.full(q[h].size, self._high[h])
+            low, high = self._ranges[h]
+            layer = high.copy()
             layer[step.pairs] = step.rewards + step.transitions @ values[step.successors]
             layer += q[h].ravel()
-            q[h].flat = np.minimum(np.maximum(layer, self._low[h]), self._high[h])
+            q[h].flat = np.minimum(np.maximum(layer, low), high)
             values = q[h].max(axis=1)
         return q
 
