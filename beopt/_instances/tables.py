@@ -12,6 +12,7 @@ import numpy as np
 
 from beopt._exact import arrays, limits
 from beopt._exact.numbers import positive, whole
+from beopt._exact.table import Table, entries
 from beopt._model.classes.continuous import LinearClass
 from beopt._model.classes.finite import FiniteClass
 from beopt._model.mdp import MDP
@@ -28,6 +29,15 @@ def _unrewarded(functions: Any, eps: Fraction, *known: Known) -> Problem:
     if not isinstance(functions, FunctionClass):
         functions = FiniteClass(arrays.raw_array(functions, "rows")[:, None, None])
     return Problem(bandit([0] * functions.shape[2]), functions, eps=eps, known=known)
+
+
+def table_problem(table: Table) -> Problem:
+    """Rows become functions, and columns become actions."""
+    rows, columns = table.shape
+    moves, rewards = np.ones((1, columns, 1), dtype=int), np.zeros((1, columns), dtype=int)
+    mdp = MDP(moves, rewards, horizon=1, action_names=table.column_labels)
+    q = entries(table).reshape(rows, 1, 1, columns)
+    return Problem(mdp, FiniteClass(q, names=table.row_labels))
 
 
 def size(value: Any, name: str, most: int = 1_000, least: int = 1) -> int:

@@ -1,0 +1,1 @@
+"""Searches through small instances, for counterexamples and for extreme cases."""
