@@ -93,6 +93,7 @@ def problems(
     """Small exact `Problem`s. `max_count` bounds the random functions, layers or features.
 
     `realizable` and `complete` enforce those assumptions. Otherwise either may hold or fail.
+    The start is drawn too. To settle a conjecture, `beopt.refute` looks harder.
     """
     st = _strategies()
     kinds = [
@@ -105,10 +106,14 @@ def problems(
         def integer(most: int) -> int:
             return draw(st.integers(0, most))
 
-        horizon, states, actions, count = (
-            1 + integer(most - 1) for most in (max_horizon, max_states, max_actions, max_count)
-        )
+        def length(most: int) -> int:  # mostly the greatest, since small problems show little
+            return min(1 + integer(12 * most), most)
+
+        horizon = 1 + integer(max_horizon - 1)
+        states, actions, count = map(length, (max_states, max_actions, max_count))
         chosen, shape = kinds[integer(len(kinds) - 1)], (horizon, states, actions)
-        return _drawn.drawn_problem(integer, chosen, shape, count, realizable, complete)
+        return _drawn.drawn_problem(
+            integer, chosen, shape, count, realizable, complete, varied=True
+        )
 
     return problem()

@@ -38,25 +38,49 @@ def _distributions(draw: Draw, shape: tuple[int, ...]) -> Exact:
     return weights / weights.sum(axis=-1, keepdims=True)
 
 
-def _linear_mdp(draw: Draw, shape: Shape, d: int) -> tuple[MDP, LinearClass]:
+def _signed(draw: Draw, shape: tuple[int, ...]) -> Exact:
+    """Halves from −2 to 2, in the order 0, 1/2, −1/2 and so on."""
+    turns = _numbers(draw, shape, most=8, unit=1)
+    return np.where(turns % 2, turns + 1, -turns) / 4
+
+
+def _start(draw: Draw, states: int, varied: bool) -> Exact | int:
+    """Mostly a law on all states, which greedy policies need in order to differ widely."""
+    if not varied or not draw(7):
+        return 0
+    weights = 1 + _numbers(draw, (states,), most=2, unit=1)
+    return weights / weights.sum()
+
+
+def _linear_mdp(draw: Draw, shape: Shape, d: int, varied: bool = False) -> tuple[MDP, LinearClass]:
     """Simplex features. A backup has the weights w + μV, so the radii grow backward by ‖w‖∞."""
     horizon, states, actions = shape
     features = _distributions(draw, (states, actions, d))
     moves, weights = _distributions(draw, (d, states)), _numbers(draw, (d,)) / horizon
     radii = [max(weights.max(), Fraction(1, 4 * horizon)) * (horizon - h) for h in range(horizon)]
-    mdp = MDP(features.dot(moves), features.dot(weights), horizon)
+    mdp = MDP(features.dot(moves), features.dot(weights), horizon, _start(draw, states, varied))
     return mdp, LinearClass(features, radii, "inf", horizon)
 
 
 def drawn_problem(
-    draw: Draw, kind: str, shape: Shape, count: int, realizable: bool, complete: bool
+    draw: Draw,
+    kind: str,
+    shape: Shape,
+    count: int,
+    realizable: bool,
+    complete: bool,
+    varied: bool = False,
 ) -> Problem:
-    """`count` is the number of random functions, layers or features. False means not enforced."""
+    """`count` is the number of random functions, layers or features. False means not enforced.
+
+    `varied` also draws the start, and lets a listed function take values outside [0, 1].
+    """
     horizon, states, _ = shape
     functions: FunctionClass
     if choice(kind, "kind", CLASS_KINDS) == "linear" and (realizable or complete):
-        return Problem(*_linear_mdp(draw, shape, count))
-    mdp = MDP(_distributions(draw, (*shape, states)), _numbers(draw, shape) / horizon)
+        return Problem(*_linear_mdp(draw, shape, count, varied))
+    moves, rewards = _distributions(draw, (*shape, states)), _numbers(draw, shape) / horizon
+    mdp = MDP(moves, rewards, start=_start(draw, states, varied))
     if kind == "linear":
         functions = LinearClass(_numbers(draw, (*shape, count), 8) - 1, 1, ("inf", 2)[draw(1)])
     elif kind == "tabular":
@@ -64,7 +88,8 @@ def drawn_problem(
         if not (realizable or complete):
             functions = TabularClass(shape, 0, _numbers(draw, (horizon,)))
     else:
-        layers = [list(step) for step in _numbers(draw, (horizon, count, *shape[1:]))]
+        entries = (_signed if varied else _numbers)(draw, (horizon, count, *shape[1:]))
+        layers = [list(step) for step in entries]
         for h in reversed(range(horizon if complete else 0)):
             following = (
                 [f.max(axis=1) for f in layers[h + 1]]
