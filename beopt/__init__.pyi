@@ -38,9 +38,9 @@ from ._model.classes.continuous import LinearClass as LinearClass
 from ._model.classes.continuous import TabularClass as TabularClass
 from ._model.classes.finite import FiniteClass as FiniteClass
 from ._model.classes.finite import ProductClass as ProductClass
+from ._model.known import Known as Known
 from ._model.mdp import MDP as MDP
 from ._model.mdp import greedy_policy as greedy_policy
-from ._model.problem import Known as Known
 from ._model.problem import Problem as Problem
 from ._optimism.golf import golf_membership as golf_membership
 from ._optimism.golf import golf_problem as golf_problem
@@ -65,9 +65,9 @@ from ._theory.assumptions import assumptions as assumptions
 from ._theory.checks import Check as Check
 from ._theory.checks import Verdict as Verdict
 from ._theory.known import verify_known as verify_known
+from ._theory.normalisation import Rescaled as Rescaled
+from ._theory.normalisation import rescale as rescale
 from ._theory.rates import Rate as Rate
-from ._theory.rates import Rescaled as Rescaled
-from ._theory.rates import rescale as rescale
 from ._theory.verify import Verification as Verification
 from ._theory.verify import verify_bounds as verify_bounds
 from ._version import __version__ as __version__

@@ -36,6 +36,9 @@ Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
 Delta = Annotated[str, Option(help="The probability with which a guarantee may fail.")]
 Beta = Annotated[str | None, Option(help="GOLF's width: a number, default or paper.")]
 Plot = Annotated[Path | None, Option(help="Draw the result in a .png, .pdf or .svg file.")]
+Seeds = Annotated[
+    list[str] | None, Option("--seed", "--seeds", help="Seeds, such as 3, or 0,1,2, or 0-9.")
+]
 Rescale = Annotated[
     bool, Option("--rescale", help="First map returns and functions into [0, 1], and ε with them.")
 ]
@@ -46,6 +49,11 @@ def number(text: str | None) -> Any:
     from beopt._exact.numbers import written_number
 
     return None if text is None else written_number(text)
+
+
+def value(text: str) -> Any:
+    """A flag's text as a whole number, as another number, or as the word that it is."""
+    return int(text) if text.isascii() and text.isdigit() and len(text) < 20 else number(text)
 
 
 def scale(eps: str | None, subject: Any, fallback: str | None = None) -> Any:

@@ -1,18 +1,13 @@
-"""The commands golf, olive and sweep."""
+"""The commands golf and olive."""
 
-from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Option
 
 import beopt
 from beopt._cli import common as cli
 from beopt._cli import inputs
 from beopt._cli.outputs import Exit, check_outputs, finish
-
-Seeds = Annotated[
-    list[str] | None, Option("--seed", "--seeds", help="Seeds, such as 3, or 0,1,2, or 0-9.")
-]
 
 
 def _exit_code(stops: list[Any]) -> Exit:
@@ -56,10 +51,11 @@ def _auxiliary_class(path: str | None, problem: Any) -> Any:
 
 def golf(
     model: cli.Model,
+    reading: inputs.ModelReading,
     episodes: Annotated[int, Option(help="How many episodes to play.")] = 1_000,
     beta: cli.Beta = None,
     c: Annotated[str | None, Option("--c", help="The constant of --beta paper.")] = None,
-    seeds: Seeds = None,
+    seeds: cli.Seeds = None,
     kind: cli.Kind = "q",
     delta: cli.Delta = "0.01",
     auxiliary: Annotated[
@@ -71,17 +67,13 @@ def golf(
         float | None, Option(help="Seconds for each optimistic step.")
     ] = None,
     plot: cli.Plot = None,
-    horizon: inputs.Horizon = None,
-    start: inputs.Start = None,
-    unavailable: inputs.Unavailable = None,
-    decimal: inputs.Decimal = None,
     as_json: cli.Json = False,
 ) -> None:
     """Run GOLF, and score its regret exactly."""
     from beopt._render.fields import as_json as plain
 
     check_outputs([model, auxiliary], {"--plot": plot})
-    problem = beopt.load(model, **inputs.model_options(horizon, start, unavailable, decimal))
+    problem = beopt.load(model, **reading)
     chosen = cli.seed_list(seeds) or [0]
     runs: list[Any] = []
     options: dict[str, Any] = {
@@ -121,6 +113,7 @@ def golf(
 
 def olive(
     model: cli.Model,
+    reading: inputs.ModelReading,
     eps: cli.Eps = None,
     exact: Annotated[bool, Option("--exact", help="Use exact expectations, not samples.")] = False,
     seed: Annotated[int, Option(help="The seed of the samples.")] = 0,
@@ -139,15 +132,11 @@ def olive(
     method: Annotated[str, Option(help="auto, search or milp.")] = "auto",
     time_limit: Annotated[float | None, Option(help="Seconds for the run.")] = None,
     plot: cli.Plot = None,
-    horizon: inputs.Horizon = None,
-    start: inputs.Start = None,
-    unavailable: inputs.Unavailable = None,
-    decimal: inputs.Decimal = None,
     as_json: cli.Json = False,
 ) -> None:
     """Run OLIVE, and show its phases."""
     check_outputs([model], {"--plot": plot})
-    problem = beopt.load(model, **inputs.model_options(horizon, start, unavailable, decimal))
+    problem = beopt.load(model, **reading)
     with cli.live("OLIVE") as update:
         run = beopt.olive(
             *(
@@ -171,79 +160,3 @@ def olive(
         )
     code = Exit.OPEN if run.stop == "max-phases" else _exit_code([run.stop])
     finish(run, as_json, code, saves=[(plot, lambda path: beopt.plot(run, path))])
-
-
-def _count(text: str) -> int | str:
-    return int(text) if text.isdecimal() and len(text) < 20 else text
-
-
-def _axis(text: str) -> Any:
-    return Option(help=f"{text} Repeat the option, or separate values by commas.")
-
-
-def sweep(
-    models: Annotated[
-        list[str],
-        Argument(metavar="MODEL...", help="Model files, transition lists or built-in names."),
-    ],
-    out: Annotated[
-        Path, Option("--out", "--output", "-o", help="The results file to append to.")
-    ] = Path("sweep.jsonl"),
-    task: Annotated[
-        list[str] | None, _axis("dim (the default), eluder, rank, golf, olive or verify.")
-    ] = None,
-    eps: Annotated[list[str] | None, _axis("Default: each model's own.")] = None,
-    beta: Annotated[list[str] | None, _axis("Numbers, default or paper.")] = None,
-    seeds: Seeds = None,
-    family: Annotated[list[str] | None, _axis("greedy (the default) or dirac.")] = None,
-    kind: Annotated[list[str] | None, _axis("q (the default) or v.")] = None,
-    episodes: Annotated[list[str] | None, _axis("For golf and verify. Default: 100.")] = None,
-    exact: Annotated[bool, Option("--exact", help="OLIVE with exact expectations.")] = False,
-    time_limit: Annotated[float | None, Option(help="Seconds for each cell.")] = None,
-    jobs: Annotated[
-        int | None, Option("--jobs", "--workers", "-j", help="Default: all cores, up to 8.")
-    ] = None,
-    scheduler: Annotated[
-        str | None, Option(metavar="ADDRESS", help="Run on this Dask cluster.")
-    ] = None,
-    retry_failed: Annotated[bool, Option("--retry-failed", help="Run failed cells again.")] = False,
-    retry_older: Annotated[
-        bool, Option("--retry-older", help="Run the cells that an older beopt computed again.")
-    ] = False,
-    csv: Annotated[Path | None, Option(help="Also export the grid's results as CSV.")] = None,
-    horizon: inputs.Horizon = None,
-    start: inputs.Start = None,
-    unavailable: inputs.Unavailable = None,
-    decimal: inputs.Decimal = None,
-    as_json: cli.Json = False,
-) -> None:
-    """Run a grid of models, ε, β and seeds. Run it again to resume."""
-    from beopt._studies.sweep.journal import check_export
-
-    check_outputs(models, {"--out": out, "--csv": csv})
-    if csv:
-        check_export(csv)
-    with cli.live("sweep") as update:
-        result = beopt.sweep(
-            models,
-            out,
-            tasks=cli.split(task) or "dim",
-            eps=list(map(cli.number, cli.split(eps))) or None,
-            beta=list(map(cli.number, cli.split(beta))) or None,
-            seeds=cli.seed_list(seeds) or 0,
-            family=cli.split(family) or "greedy",
-            kind=cli.split(kind) or "q",
-            episodes=list(map(_count, cli.split(episodes))) or 100,
-            exact=exact,
-            time_limit=time_limit,
-            jobs=jobs,
-            scheduler=scheduler,
-            retry_failed=retry_failed,
-            retry_older=retry_older,
-            **inputs.model_options(horizon, start, unavailable, decimal),
-            progress=lambda done, total: update(f"{done} of {total} cells", done, total),
-        )
-    failed = result.failed or any("violated" in record["result"].values() for record in result)
-    left_open = result.pending or any(record["status"] == "open" for record in result)
-    code = Exit.FAILED if failed else Exit.OPEN if left_open else Exit.DONE
-    finish(result, as_json, code, saves=[(csv, result.save_csv)])

@@ -10,10 +10,12 @@ from typing import Annotated, Any
 
 import typer
 
-from beopt._cli import dimensions, learners, theory, tools
+from beopt._cli import certificates, dimensions, learners, measures, sweeps, theory, tools
 from beopt._cli.common import start_clock
+from beopt._cli.groups import expanded
 from beopt._cli.outputs import Exit, say, show
 from beopt._errors import InputError, InputWarning, MissingExtraError, SolverError
+from beopt._model.measures import MEASURES
 from beopt._solvers import background
 from beopt._version import __version__
 
@@ -24,12 +26,26 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
+# A measure gets a command from its record, unless it has one of its own here.
+_OWN_COMMANDS = {"be": dimensions.dim, "eluder": dimensions.eluder}
+
+app.command()(expanded(theory.report))
+for _measure in MEASURES.values():
+    _function = _OWN_COMMANDS.get(_measure.name) or measures.command_for(_measure)
+    app.command(_measure.command, help=_measure.summary)(expanded(_function))
 for _command in (
-    *(theory.report, dimensions.dim, dimensions.eluder, dimensions.profile, dimensions.rank),
-    *(theory.assumptions, learners.golf, learners.olive, theory.verify, dimensions.check),
-    *(learners.sweep, tools.catalogue, tools.convert, tools.schema),
+    dimensions.profile,
+    theory.assumptions,
+    learners.golf,
+    learners.olive,
+    theory.verify,
+    certificates.check,
+    sweeps.sweep,
+    tools.catalogue,
+    tools.convert,
+    tools.schema,
 ):
-    app.command()(_command)
+    app.command()(expanded(_command))
 app.command("compile")(tools.compile_kernels)
 
 

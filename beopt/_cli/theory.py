@@ -28,6 +28,7 @@ def _arguments(problem: Any, eps: str | None, rescale: bool) -> tuple[Any, Any, 
 
 def report(
     model: cli.Model,
+    reading: inputs.ModelReading,
     html: Annotated[Path | None, Option(help="Also write one self-contained page.")] = None,
     eps: cli.Eps = None,
     episodes: Annotated[
@@ -39,15 +40,11 @@ def report(
     rescale: cli.Rescale = False,
     time_limit: cli.EachLimit = 15,
     threads: cli.Threads = None,
-    horizon: inputs.Horizon = None,
-    start: inputs.Start = None,
-    unavailable: inputs.Unavailable = None,
-    decimal: inputs.Decimal = None,
     as_json: cli.Json = False,
 ) -> None:
     """Assumptions, dimensions, the rank, both learners and the bounds."""
     check_outputs([model], {"--html": html})
-    problem = beopt.load(model, **inputs.model_options(horizon, start, unavailable, decimal))
+    problem = beopt.load(model, **reading)
     with cli.live("report") as update:
         result = beopt.report(
             *_arguments(problem, eps, rescale),
@@ -83,7 +80,8 @@ def _check_run(
 ) -> None:
     """Refuse now what a run would refuse only after the known answers have been solved."""
     from beopt._learners.parameters import check_golf_options
-    from beopt._model.problem import KINDS, check_problem
+    from beopt._model.measures import KINDS
+    from beopt._model.problem import check_problem
 
     choice(kind, "--kind", KINDS)
     check_golf_options(problem.mdp.shape[0] if runs else 1, episodes, beta, delta, seed)
@@ -93,6 +91,7 @@ def _check_run(
 
 def verify(
     models: Annotated[list[str], Argument(metavar="MODEL...", help="Models, or folders of them.")],
+    reading: inputs.ModelReading,
     bounds: Annotated[
         bool | None,
         Option(help="Check the bounds too. Default: yes, but not in a folder.", show_default=False),
@@ -106,10 +105,6 @@ def verify(
     rescale: cli.Rescale = False,
     time_limit: cli.EachLimit = 30,
     threads: cli.Threads = None,
-    horizon: inputs.Horizon = None,
-    start: inputs.Start = None,
-    unavailable: inputs.Unavailable = None,
-    decimal: inputs.Decimal = None,
     as_json: cli.Json = False,
 ) -> None:
     """Recheck known answers, and check the theory's bounds."""
@@ -120,7 +115,6 @@ def verify(
         for source in models
         for model in _models_in(source)
     }
-    reading = inputs.model_options(horizon, start, unavailable, decimal)
     problems = {model: beopt.load(model, **reading) for model in sources}
     limits: dict[str, Any] = {"time_limit": time_limit, "threads": threads}
     options: dict[str, Any] = {"kind": kind, "episodes": episodes, "beta": cli.number(beta)}
@@ -164,16 +158,13 @@ def verify(
 
 def assumptions(
     model: cli.Model,
+    reading: inputs.ModelReading,
     tolerance: Annotated[str | None, Option(help="Distances up to this count as 0.")] = None,
     time_limit: cli.TimeLimit = None,
-    horizon: inputs.Horizon = None,
-    start: inputs.Start = None,
-    unavailable: inputs.Unavailable = None,
-    decimal: inputs.Decimal = None,
     as_json: cli.Json = False,
 ) -> None:
     """Realizability and completeness, and by how much each fails."""
-    problem = beopt.load(model, **inputs.model_options(horizon, start, unavailable, decimal))
+    problem = beopt.load(model, **reading)
     options = cli.given(tolerance=tolerance, time_limit=cli.time_left(time_limit))
     result = beopt.assumptions(problem.mdp, problem.functions, **options)
     finish(

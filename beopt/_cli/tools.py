@@ -33,14 +33,11 @@ def catalogue(as_json: cli.Json = False) -> None:
 def convert(
     model: cli.Model,
     out: Annotated[Path, Argument(help="A .json, .toml or .npz file, or a .csv transition list.")],
-    horizon: inputs.Horizon = None,
-    start: inputs.Start = None,
-    unavailable: inputs.Unavailable = None,
-    decimal: inputs.Decimal = None,
+    reading: inputs.ModelReading,
 ) -> None:
     """Save any model as a file, exactly. A transition list holds the MDP alone."""
     check_outputs([model], {"OUT": out})
-    beopt.save(out, beopt.load(model, **inputs.model_options(horizon, start, unavailable, decimal)))
+    beopt.save(out, beopt.load(model, **reading))
 
 
 def schema() -> None:

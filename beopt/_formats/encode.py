@@ -13,6 +13,7 @@ from beopt._model.classes.structure import structure
 from beopt._model.distributions import Distributions
 from beopt._model.dynamics import Row
 from beopt._model.mdp import MDP, dynamics_of, mdp_precision, start_of
+from beopt._model.measures import OPTIONS
 from beopt._model.problem import FunctionClass, Known, Problem
 
 
@@ -98,5 +99,6 @@ def encode_distributions(family: Distributions) -> dict[str, Any]:
 
 def _known(known: Known) -> dict[str, Any]:
     fields = {key: plain(value) for key, value in vars(known).items() if value is not None}
-    defaults = {} if known.quantity == "be" else {"family": "greedy", "kind": "q"}
+    stated = ("family", "kind") if known.quantity == "be" else ()
+    defaults = {name: option.default for name, option in OPTIONS.items() if name not in stated}
     return {key: value for key, value in fields.items() if defaults.get(key) != value}

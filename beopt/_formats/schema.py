@@ -2,9 +2,11 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, WithJsonSchema
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, WithJsonSchema, create_model
 
 from beopt._errors import InputError, brief, suggestion
+from beopt._model.known import QUANTITIES
+from beopt._model.measures import OPTIONS
 
 FORMAT, VERSION = "beopt-model", 1
 
@@ -67,13 +69,19 @@ class Linear(_Strict):
     norm: Annotated[Any, _described({"enum": [2, "2", "inf"]})] = 2
 
 
-class KnownAnswer(_Strict):
-    quantity: Literal["be", "eluder", "rank", "optimal-value", "realizable", "complete"]
-    value: Annotated[Any, _described(_NUMBER, {"type": "boolean"})]
-    eps: Number = None
-    family: Literal["greedy", "dirac"] = "greedy"
-    kind: Literal["q", "v"] = "q"
-    reason: str = "computed"
+# `Known` checks the quantity and the options, as their records say.
+_OPTIONS: dict[str, Any] = {
+    name: (Annotated[Any, _described(dict(option.schema))], option.default)
+    for name, option in OPTIONS.items()
+}
+KnownAnswer: Any = create_model(
+    "KnownAnswer",
+    __base__=_Strict,
+    quantity=(Annotated[Any, _described({"enum": list(QUANTITIES)})], ...),
+    value=(Annotated[Any, _described(_NUMBER, {"type": "boolean"})], ...),
+    **_OPTIONS,
+    reason=(str, "computed"),
+)
 
 
 class Precision(_Strict):

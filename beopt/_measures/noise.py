@@ -2,7 +2,7 @@
 
 A model that came in floats gets room for its rounding errors, in proportion to its size. An exact
 model gets none. Exact numbers that look like doubles may once have been, as in a file that does not
-record its precision, so they get a little. docs/methods.md has the formulas.
+record its precision, so they get a little. docs/measures.md has the formulas.
 """
 
 import itertools
@@ -15,15 +15,12 @@ from typing import Any
 
 import numpy as np
 
-from beopt._exact import arrays
 from beopt._exact.arrays import Exact
 from beopt._exact.numbers import non_negative
 from beopt._exact.pacing import paced
 from beopt._exact.precision import Precision, coarsest, spacing
-from beopt._model.classes.continuous import LinearClass
-from beopt._model.classes.finite import ListedClass
-from beopt._model.mdp import MDP, dynamics_of
-from beopt._model.problem import FunctionClass
+from beopt._model.classes.structure import FunctionClass, structure
+from beopt._model.mdp import MDP, dynamics_of, mdp_precision
 from beopt._model.residuals import residual_sizes
 from beopt._runtime.tolerances import NOISE, ROUNDINGS
 
@@ -50,7 +47,8 @@ class Noise:
 
     def __init__(self, mdp: MDP, functions: FunctionClass, given: Fraction | None) -> None:
         self._mdp, self._functions, self._given = mdp, functions, given
-        self._precision = coarsest([mdp._precision, functions._precision])
+        self._class = structure(functions)
+        self._precision = coarsest([mdp_precision(mdp), self._class.precision])
 
     def realizability(self) -> Fraction:
         """Q* carries the errors of H backups."""
@@ -63,7 +61,7 @@ class Noise:
         """A wide class adds errors only if its own numbers were rounded."""
         if self._given is not None:
             return self._given
-        own = 2 * _rounding(self._functions._precision, self._class_size)
+        own = 2 * _rounding(self._class.precision, self._class_size)
         return max(self.realizability(), Fraction(own))
 
     def singular_value(self, rows: int, columns: int) -> Fraction:
@@ -114,25 +112,16 @@ class Noise:
 
     @cached_property
     def _class_size(self) -> float:
-        ranges = map(self._functions._layer_range, paced(range(self._mdp.shape[0])))
+        ranges = map(self._class.layer_range, paced(range(self._mdp.shape[0])))
         return float(max(np.abs(bounds).max() for bounds in ranges))
 
     def _may_have_been_floats(self) -> bool:
         """A row of probabilities was divided by its sum, so only its length gives it away."""
         steps = dict.fromkeys(dynamics_of(self._mdp))
-        values = itertools.chain((step.reward for step in steps), self._class_numbers())
+        values = itertools.chain((step.reward for step in steps), self._class.numbers())
         return any(map(_is_long, _samples(step.probability for step in steps))) or any(
             map(_is_a_long_double, _samples(values))
         )
-
-    def _class_numbers(self) -> Iterator[Exact]:
-        functions = self._functions
-        if isinstance(functions, LinearClass):
-            yield from (functions.features, arrays.objects(functions.radius))
-        elif isinstance(functions, ListedClass):
-            yield from functions.layers
-        else:
-            yield arrays.objects(x for h in range(functions.shape[0]) for x in functions._box(h))
 
 
 def _rounding(precision: Precision, size: float) -> float:

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, field
 from fractions import Fraction
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,8 +14,9 @@ from beopt._exact.table import Table
 from beopt._measures.dimension.result import Bracket, stated
 from beopt._measures.noise import ADAPTIVE, Noise, given_tolerance
 from beopt._measures.singular import count_above
-from beopt._measures.spans import Spans
-from beopt._model.classes.finite import FiniteClass
+from beopt._measures.spans import law_spans, residual_spans
+from beopt._model.classes.listed import Listed
+from beopt._model.classes.structure import structure
 from beopt._model.mdp import MDP
 from beopt._model.problem import FunctionClass, check_problem
 from beopt._model.residuals import residual_sizes
@@ -64,54 +65,70 @@ def bellman_rank(
     tolerance: Any = ADAPTIVE,
     time_limit: float | None = None,
 ) -> RankResult:
-    """The Bellman rank, over the whole class.
+    """The greatest rank, over steps h, of the matrix of average Bellman errors 𝓔(f, π_g, h).
 
+    f and g range over the whole class. `kind` is "q", or "v" for the V-type.
     A factorisation 𝓔(f, π_g, h) = ⟨φ(f), ψ(g)⟩ has the normaliser ζ = max‖φ‖·max‖ψ‖. The `zeta`
     returned is valid, and need not be the least.
 
     A `tolerance` that you give is absolute. The default adapts to the model: it is 0 for exact
     numbers, and covers the rounding of floats of any size.
+
+    >>> import beopt
+    >>> problem = beopt.catalogue.get("separation", m=5)
+    >>> bellman_rank(problem.mdp, problem.functions).value
+    5
     """
     return rank_within(mdp, functions, kind, given_tolerance(tolerance), Budget(time_limit))
+
+
+class _StepRank(NamedTuple):
+    """Bounds on the rank within the tolerance, and the rank in rationals."""
+
+    lower: int
+    upper: int
+    exact: int
 
 
 def rank_within(
     mdp: MDP, functions: FunctionClass, kind: str, given: Fraction | None, budget: Budget
 ) -> RankResult:
+    """`bellman_rank`, within a budget that other work shares."""
     check_problem(mdp, functions, kind)
     horizon, states, actions = mdp.shape
-    most = states * actions if kind == "q" else states
+    inner, most = structure(functions), states * actions if kind == "q" else states
+    if isinstance(inner, Listed) and not inner.free_steps:
+        most = min(most, inner.size)
+    too_large = inner.free_steps and most > _MOST_POINTS
     zetas = [math.hypot(*residual_sizes(mdp, functions, h)) * (1 + 1e-12) for h in range(horizon)]
     noise, tolerance = Noise(mdp, functions, given), given or ZERO
-    ranks: list[tuple[int, int, int]] = []  # bounds within the tolerance, and the exact rank
-    spans, too_large = Spans(mdp, functions, kind, budget), most > _MOST_POINTS
-    if isinstance(functions, FiniteClass):
-        most, too_large = min(most, functions.size), False
+    ranks: list[_StepRank] = []
+    spans = zip(*(find(mdp, functions, kind, budget) for find in (residual_spans, law_spans)))
     with budget.guard():
-        for h in range(0 if too_large else horizon):
-            residuals, laws = spans.residuals(h), spans.laws(h)
+        for h, (residuals, laws) in enumerate(() if too_large else spans):
             budget.check()
             errors = tables.inner_products(residuals, laws)
             entries, threshold = tables.entries(errors), noise.singular_value(*errors.shape)
             exact = len(linalg.independent_rows(entries))
-            ranks.append((*count_above(entries, exact, threshold), exact))
+            ranks.append(_StepRank(*count_above(entries, exact, threshold), exact))
             tolerance = max(tolerance, threshold)
-            if isinstance(functions, FiniteClass):
-                zetas[h] = _normaliser(residuals, laws, errors)
-    lower, upper, exact = (max((found[i] for found in ranks), default=0) for i in range(3))
-    if len(ranks) < horizon:
-        upper = most
-    cause = Stop.NEAR_TIE if len(ranks) == horizon else budget.stop or Stop.SIZE_LIMIT
+            if not inner.free_steps:  # only then are these all the residuals and all the laws
+                zetas[h] = _normaliser(residuals, laws, errors) if exact else 0.0
+    finished = len(ranks) == horizon
+    lower = max((step.lower for step in ranks), default=0)
+    upper = max(step.upper for step in ranks) if finished else most
+    exact = max((step.exact for step in ranks), default=0)
+    cause = Stop.NEAR_TIE if finished else budget.stop or Stop.SIZE_LIMIT
     return RankResult(
         lower=lower,
         upper=upper,
         zeta=max(zetas),
         kind=kind,
-        exact_rank=exact if len(ranks) == horizon or exact == most else None,
+        exact_rank=exact if finished or exact == most else None,
         tolerance=float(tolerance),
         tolerance_decided=lower < exact,
         stop=None if lower == upper else cause,
-        steps=tuple(found[0] for found in ranks),
+        steps=tuple(step.lower for step in ranks),
     )
 
 
@@ -127,4 +144,4 @@ def _normaliser(residuals: Table, laws: Table, errors: Table) -> float:
     balanced = longest(left * singular**0.5) * longest(right.T * singular**0.5)
     natural = longest(tables.approximate(residuals)) * longest(tables.approximate(laws))
     least = min(natural, balanced, longest(matrix), longest(matrix.T)) * (1 + 1e-9)
-    return max(least, _LEAST_NORMALISER) if errors._cells.any() else 0.0
+    return max(least, _LEAST_NORMALISER)

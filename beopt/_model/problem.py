@@ -4,46 +4,19 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any
 
-from beopt._errors import InputError, brief, choice
+from beopt._errors import InputError, choice
 from beopt._exact.intake import listed
 from beopt._exact.labels import require_order
-from beopt._exact.numbers import positive, rational, whole
+from beopt._exact.numbers import positive
 from beopt._model.classes.listed import Listed
 from beopt._model.classes.structure import FunctionClass, frame_labels, structure
 from beopt._model.distributions import Distributions, check_distributions
 from beopt._model.families import CUSTOM, FAMILY_NAMES, PAPER_FAMILIES, Family, checked_family
+from beopt._model.known import Known
 from beopt._model.mdp import MDP
+from beopt._model.measures import KINDS
 
 FAMILIES = PAPER_FAMILIES  # transitional
-KINDS = ("q", "v")
-QUANTITIES = ("be", "eluder", "rank", "optimal-value", "realizable", "complete")
-
-
-@dataclass(frozen=True)
-class Known:
-    """An answer that `beopt verify` rechecks, with the reason why it is right."""
-
-    quantity: str
-    value: Any
-    eps: Any = None
-    family: str = "greedy"
-    kind: str = "q"
-    reason: str = "computed"
-
-    def __post_init__(self) -> None:
-        choice(self.quantity, "quantity", QUANTITIES)
-        choice(self.family, "family", FAMILY_NAMES)
-        choice(self.kind, "kind", KINDS)
-        if self.quantity in ("be", "eluder") and self.eps is None:
-            raise InputError("eps: a known dimension needs its eps")
-        if self.eps is not None:
-            object.__setattr__(self, "eps", positive(self.eps, "eps"))
-        if self.quantity == "optimal-value":
-            object.__setattr__(self, "value", rational(self.value, "value"))
-        elif self.quantity not in ("realizable", "complete"):
-            object.__setattr__(self, "value", whole(self.value, "value", least=0))
-        elif not isinstance(self.value, bool):
-            raise InputError(f"value must be true or false, got {brief(self.value)}")
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """Realizability and completeness, with the distance by which each fails."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
@@ -11,8 +11,9 @@ from beopt._exact import arrays
 from beopt._exact.arrays import Exact
 from beopt._exact.numbers import ZERO, show
 from beopt._measures.noise import ADAPTIVE, Noise, given_tolerance
-from beopt._model.classes.continuous import LinearClass, TabularClass
-from beopt._model.classes.finite import FiniteClass, ListedClass
+from beopt._model.classes.listed import Listed
+from beopt._model.classes.parametric import Parametric
+from beopt._model.classes.structure import structure
 from beopt._model.mdp import MDP, dynamics_of, pair_label
 from beopt._model.problem import FunctionClass, check_problem
 from beopt._model.residuals import backups, residual_sizes
@@ -20,7 +21,7 @@ from beopt._optimism.nearest import distance
 from beopt._runtime.budget import Budget, Stop
 from beopt._runtime.display import Displayable
 from beopt._runtime.sections import Section, interval
-from beopt._theory.completeness import Allowance, Gap, linear_gaps
+from beopt._theory.completeness import Allowance, Gap, feature_gaps
 
 
 @dataclass(frozen=True)
@@ -66,6 +67,8 @@ class Assumption(Displayable):
             return ""
         if isinstance(self.function, tuple):
             which = f"({', '.join(map(show, self.function))})"
+        elif isinstance(self.function, Fraction):
+            which = f"that is {show(self.function)} everywhere"
         else:
             which = f"number {self.function}"
         if self.name == "realizability":
@@ -96,6 +99,12 @@ def assumptions(
 
     A `tolerance` that you give is absolute. The default adapts to the model: it is 0 for exact
     numbers, and covers the rounding of floats of any size.
+
+    >>> import beopt
+    >>> problem = beopt.catalogue.get("incomplete")
+    >>> found = assumptions(problem.mdp, problem.functions)
+    >>> found.realizable, found.complete
+    (True, False)
     """
     return assumptions_within(mdp, functions, given_tolerance(tolerance), Budget(time_limit))
 
@@ -169,42 +178,58 @@ def _nearest(layers: Exact, rough: np.ndarray, target: Exact) -> tuple[Fraction,
     return best
 
 
+def _distance(functions: FunctionClass, h: int, layer: Exact, budget: Budget) -> Gap:
+    """From a flat layer to F_h. Its `function` is the nearest layer, if those are listed."""
+    budget.check()
+    if isinstance(inner := structure(functions), Listed):
+        gap, nearest, pair = _nearest(inner.layers[h], inner.float_layers[h], layer)
+        return Gap(gap, gap, h, nearest, pair)
+    lower, upper, pair = distance(functions, h, layer, budget)
+    return Gap(lower, upper, h, None, pair)
+
+
 def _realizability_gaps(mdp: MDP, functions: FunctionClass, budget: Budget) -> Iterator[Gap]:
-    optimal = mdp.optimal_q.reshape(mdp.shape[0], -1)
-    if isinstance(functions, FiniteClass):
-        gap, member, place = _nearest(
-            functions.q, np.hstack(functions._float_layers), optimal.ravel()
-        )
-        yield Gap(gap, gap, place // optimal.shape[1], member, place % optimal.shape[1])
-        return
-    for h, layer in enumerate(optimal):
-        budget.check()
-        if isinstance(functions, ListedClass):
-            gap, nearest, pair = _nearest(functions.layers[h], functions._float_layers[h], layer)
-            yield Gap(gap, gap, h, nearest, pair)
-        else:
-            lower, upper, pair = distance(functions, h, layer, budget)
-            yield Gap(lower, upper, h, None, pair)
+    inner, optimal = structure(functions), mdp.optimal_q.reshape(mdp.shape[0], -1)
+    if isinstance(inner, Listed) and not inner.free_steps:
+        members = np.stack(inner.layers, axis=1)
+        gap, member, place = _nearest(members, np.hstack(inner.float_layers), optimal.ravel())
+        step, pair = divmod(place, optimal.shape[1])
+        yield Gap(gap, gap, step, member, pair)
+    else:
+        yield from (_distance(functions, h, layer, budget) for h, layer in enumerate(optimal))
 
 
 def _completeness_gaps(
     mdp: MDP, functions: FunctionClass, allowed: Allowance, budget: Budget
 ) -> Iterator[Gap]:
-    horizon = mdp.shape[0]
-    if isinstance(functions, LinearClass):
-        yield from linear_gaps(mdp, functions, allowed, budget)
-    elif isinstance(functions, TabularClass):
-        for h, step in enumerate(dynamics_of(mdp)):
-            budget.check()
-            for constant in functions._box(h + 1) if h + 1 < horizon else [None]:
-                lower, upper, pair = distance(
-                    functions, h, step.mean_reward + (constant or 0), budget
-                )
-                yield Gap(lower, upper, h, constant, pair)
-    else:
-        assert isinstance(functions, ListedClass)
-        for h in range(horizon):
-            for layer, target in enumerate(backups(mdp, functions, h, budget)):
-                budget.check()
-                gap, _, pair = _nearest(functions.layers[h], functions._float_layers[h], target)
-                yield Gap(gap, gap, h, layer if h + 1 < horizon else None, pair)
+    inner, horizon = structure(functions), mdp.shape[0]
+    if isinstance(inner, Parametric) and not inner.entry_box(0):
+        yield from feature_gaps(mdp, functions, allowed, budget)
+        return
+    for h in range(horizon):
+        targets: Iterable[tuple[Any, Exact]]
+        if isinstance(inner, Parametric):
+            targets = _extreme_backups(mdp, inner, h)
+        else:
+            targets = enumerate(backups(mdp, functions, h, budget))
+        for following, target in targets:
+            gap = _distance(functions, h, target, budget)
+            yield gap._replace(function=following if h + 1 < horizon else None)
+
+
+def _extreme_backups(mdp: MDP, boxes: Parametric, h: int) -> Iterator[tuple[Any, Exact]]:
+    """The backups of the lowest and the highest next layer, between which all the others lie.
+
+    Each comes with that layer, or with its value if it is constant.
+    """
+    step = dynamics_of(mdp)[h]
+    if h + 1 == mdp.shape[0]:
+        yield None, step.mean_reward
+        return
+    box = boxes.entry_box(h + 1)
+    assert box is not None
+    for layer in (box.low, box.high):
+        if len(layer) == 1:
+            yield layer[0], step.mean_reward + layer[0]
+        else:
+            yield tuple(layer), step.backup(layer.reshape(mdp.shape[1:]).max(axis=1))

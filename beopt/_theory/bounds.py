@@ -7,10 +7,12 @@ from fractions import Fraction
 
 from beopt._exact.arrays import Exact
 from beopt._exact.numbers import show, sqrt_above
+from beopt._learners.golf_run import steps_of
 from beopt._learners.olive import ALL_ELIMINATED, MAX_PHASES
 from beopt._measures.dimension.result import DimensionResult
-from beopt._model.classes.continuous import LinearClass
-from beopt._model.classes.finite import ListedClass
+from beopt._model.classes.listed import Listed
+from beopt._model.classes.parametric import Parametric
+from beopt._model.regions.ball import Ball
 from beopt._model.residuals import target_range
 from beopt._runtime.tolerances import NOISE
 from beopt._theory.assumptions import Assumption
@@ -96,16 +98,13 @@ def be_vs_eluder(e: Evidence) -> Check:
 
 def linear_eluder(e: Evidence) -> Check:
     statement = f"n = dim_E(ε) {_DETERMINANT}, with d features and ζ = 2·radius·max‖φ‖"
-    check, functions = (
-        Check("linear-eluder", statement, ("a linear class in the 2-norm",)),
-        e.functions,
-    )
-    ball = isinstance(functions, LinearClass) and functions.norm == 2
+    check = Check("linear-eluder", statement, ("a linear class in the 2-norm",))
+    inner = e.structure
+    ball = isinstance(inner, Parametric) and all(isinstance(r, Ball) for r in inner.regions)
     if failed := unmet(check, ball):
         return failed
-    assert isinstance(functions, LinearClass)
-    reach = max(functions._exact_range(h)[1].max() for h in range(functions.shape[0]))
-    d = functions._width(0)
+    assert isinstance(inner, Parametric)
+    d, reach = inner.width, max(inner.extremes(h).greatest for h in range(inner.shape[0]))
     return _determinant(check, e.dimension("eluder", e.eps), (d, d), 4 * reach**2)
 
 
@@ -115,17 +114,17 @@ def _exact(value: float) -> Fraction | float:
 
 def _optimistic_values(e: Evidence) -> list[Interval]:
     """A bracket on each episode's optimistic value. Floats get the accuracy of the step."""
-    if isinstance(e.functions, ListedClass):
-        return [(step.exact_value, step.exact_value) for step in e.golf._steps]
+    if isinstance(e.structure, Listed):
+        return [(step.exact_value, step.exact_value) for step in steps_of(e.golf)]
     return [
         (_exact(s.value) + Fraction(s.tolerance), _exact(s.upper) + Fraction(s.tolerance))
-        for s in e.golf._steps
+        for s in steps_of(e.golf)
     ]
 
 
 def _with_run(check: Check, e: Evidence) -> Check:
     """The learners' steps are numerical unless the class is listed."""
-    return check if isinstance(e.functions, ListedClass) else replace(check, proof="numerical")
+    return check if isinstance(e.structure, Listed) else replace(check, proof="numerical")
 
 
 def golf_optimism(e: Evidence) -> Check:
@@ -202,13 +201,13 @@ def golf_regret_dirac(e: Evidence) -> Check:
 def golf_fit(e: Evidence) -> Check:
     statement = "Σ_{t<k} g_k(s_t, a_t)² ≤ 2β + 2ρ²·ln(Σ_h |F_h|·|F_h+1| / δ) for every k and h"
     check = Check("golf-fit", statement, ("completeness", "a listed class"), 1 - e.delta)
-    listed = isinstance(e.functions, ListedClass)
+    listed = isinstance(e.structure, Listed)
     if failed := unmet(check, e.assumptions.complete, listed):
         return failed
     if not e.golf.episodes:
         return replace(check, note=_NO_RUN)
-    assert isinstance(e.functions, ListedClass)
-    sizes = e.functions._distinct_counts
+    assert isinstance(e.structure, Listed)
+    sizes = e.structure.distinct_counts
     pairs = sum(here * following for here, following in zip(sizes, [*sizes[1:], 1]))
     spread = Fraction(target_range(e.mdp, e.functions))
     right = 2 * Fraction(e.golf.beta) + 2 * spread**2 * Fraction(

@@ -7,17 +7,21 @@ from functools import cached_property
 from typing import Any
 
 from beopt._exact.numbers import failure_probability, positive, sqrt_above, whole
-from beopt._learners.golf import GolfRun, golf
+from beopt._learners.golf import golf
+from beopt._learners.golf_run import GolfRun, steps_of
 from beopt._learners.olive import OliveRun, olive
 from beopt._learners.parameters import check_golf_options
 from beopt._learners.sampler import checked_seed
+from beopt._measures.compute import compute
 from beopt._measures.dimension.api import bellman_question, solve
 from beopt._measures.dimension.question import Question
 from beopt._measures.dimension.result import DimensionResult
 from beopt._measures.rank import RankResult, rank_within
-from beopt._model.classes.finite import FiniteClass
+from beopt._model.classes.listed import Listed
+from beopt._model.classes.structure import structure
 from beopt._model.mdp import MDP, expectation, start_of
-from beopt._model.problem import FunctionClass, check_problem
+from beopt._model.measures import Measure
+from beopt._model.problem import FunctionClass, Problem, check_problem
 from beopt._model.residuals import residual_sizes
 from beopt._runtime.budget import Budget, Stop, thread_count
 from beopt._theory.assumptions import Assumptions, assumptions_within
@@ -47,6 +51,7 @@ class Evidence:
         check_problem(mdp, functions, kind)
         check_golf_options(mdp.shape[0], episodes, beta, delta, seed)
         self.mdp, self.functions, self.kind, self.beta = mdp, functions, kind, beta
+        self.structure = structure(functions)
         self.eps, self.episodes = positive(eps, "eps"), whole(episodes, "episodes")
         self.delta, self.seed = failure_probability(delta), checked_seed(seed)
         self.threads, self._progress = thread_count(threads), progress
@@ -84,6 +89,14 @@ class Evidence:
             self.dimensions[key] = solve(question, eps, "auto", budget, self.threads, None, by_step)
         return self.dimensions[key]
 
+    def measure(self, measure: Measure, problem: Problem, **options: Any) -> Any:
+        """Any measure, from its record. None after Ctrl-C."""
+        budget = self.budget(measure.title)
+        if budget.interrupted:
+            return None
+        limits = {"time_limit": budget.remaining, "threads": self.threads}
+        return self._noted(compute(measure, problem, **options, **limits))
+
     def rank(self, kind: str | None = None) -> RankResult:
         kind = kind or self.kind
         if kind not in self.ranks:
@@ -98,11 +111,14 @@ class Evidence:
     def _learner(self, task: str, learn: Callable[..., Any], *args: Any, **options: Any) -> Any:
         limit = self.budget(task).remaining
         shared = {"seed": self.seed, "kind": self.kind, "delta": self.delta, "time_limit": limit}
-        run = learn(self.mdp, self.functions, *args, **shared, **options)
-        self._late_run |= run.stop == Stop.TIME_LIMIT
-        if run.stop == Stop.INTERRUPTED:
+        return self._noted(learn(self.mdp, self.functions, *args, **shared, **options))
+
+    def _noted(self, result: Any) -> Any:
+        """Learn why a call that kept its own time stopped."""
+        self._late_run |= result.stop == Stop.TIME_LIMIT
+        if result.stop == Stop.INTERRUPTED:
             self._whole.interrupt()
-        return run
+        return result
 
     @cached_property
     def golf(self) -> GolfRun:
@@ -135,8 +151,10 @@ class Evidence:
     def policy_losses(self) -> list[tuple[Fraction, Fraction]]:
         """V_f(start) − V^{π_f} and Σ_h 𝓔(f, π_f, h), for functions that GOLF played and others."""
         mdp, functions, sides = self.mdp, self.functions, []
-        played = (exact_function(functions, step) for step in dict.fromkeys(self.golf._steps))
-        listed = functions.q if isinstance(functions, FiniteClass) else ()
+        played = (exact_function(functions, step) for step in dict.fromkeys(steps_of(self.golf)))
+        listed: Iterable[Any] = ()
+        if isinstance(inner := self.structure, Listed) and not inner.free_steps:
+            listed = map(inner.function, range(inner.size))
         with (budget := self.budget("policy losses")).guard():
             for q in itertools.islice(itertools.chain(played, listed), _LOSS_CHECKS):
                 promised = expectation(start_of(mdp), q[0].max(axis=1))

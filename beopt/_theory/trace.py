@@ -2,14 +2,15 @@
 
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Any
+from functools import cache
 
 import numpy as np
 
 from beopt._exact import arrays
 from beopt._exact.arrays import Exact, Floats, Indices
-from beopt._learners.golf import GolfRun
-from beopt._model.classes.finite import ListedClass
+from beopt._learners.golf_run import GolfRun, steps_of
+from beopt._model.classes.listed import Listed
+from beopt._model.classes.structure import structure
 from beopt._model.mdp import MDP, dense_law, dynamics_of, expectation, pair_laws, start_of
 from beopt._model.problem import FunctionClass
 from beopt._optimism.result import StepResult
@@ -38,8 +39,9 @@ class Trace:
 
 
 def exact_function(functions: FunctionClass, step: StepResult) -> Exact:
-    if isinstance(functions, ListedClass):
-        return functions._function(step.member)
+    """The values, (H, S, A), of the function that a step chose."""
+    if isinstance(inner := structure(functions), Listed):
+        return inner.function(step.member)
     assert step.q is not None
     return arrays.objects(map(Fraction, step.q.flat)).reshape(functions.shape)
 
@@ -68,44 +70,40 @@ def _residuals(
 
 
 def trace(mdp: MDP, functions: FunctionClass, run: GolfRun, eps: Fraction) -> Trace:
+    """Score a run that played at least one episode. Each distinct function is scored once."""
     horizon, states, actions = mdp.shape
-    number = {step: i for i, step in enumerate(dict.fromkeys(run._steps))}
-    which = np.array([number[step] for step in run._steps])
-    last = {i: k for k, i in enumerate(which.tolist())}  # a function's load is greatest then
-    q, policy = np.array([s.q for s in number]), np.array([s.policy for s in number])
-    greedy = np.arange(states) * actions + policy
+    played = list(dict.fromkeys(steps_of(run)))
+    number = {step: i for i, step in enumerate(played)}
+    by_episode = np.array([number[step] for step in steps_of(run)])
+    # A function's load is greatest in the last episode that plays it.
+    last_episode = {i: k for k, i in enumerate(by_episode.tolist())}
+    greedy_pairs = np.arange(states) * actions + np.array([step.policy for step in played])
     visited = np.array([s * actions + a for _, s, a, _, _ in run.data]).reshape(-1, horizon)
-    all_residuals, rounding = _residuals(mdp, functions, list(number), q)
+    all_residuals, rounding = _residuals(mdp, functions, played, np.array([s.q for s in played]))
     unit = float(np.abs(all_residuals).max()) or 1.0
-    state_laws = np.tile(arrays.floats(dense_law(start_of(mdp), states)), (len(q), 1))
+    noise = rounding + NOISE * (unit + float(eps))
+    exact_errors = cache(lambda i: own_errors(mdp, exact_function(functions, played[i])))
+
+    state_laws = np.tile(arrays.floats(dense_law(start_of(mdp), states)), (len(played), 1))
     loads, large, largest = np.zeros((3, horizon)), np.zeros((horizon, 2), dtype=np.int64), 0.0
-    exact: dict[Any, list[Fraction]] = {}
     for h, step in enumerate(dynamics_of(mdp)):
-        moves = step.sparse_matrix
         on_pairs = all_residuals[:, h]
         pair_law = np.zeros(on_pairs.shape)
-        np.put_along_axis(pair_law, greedy[:, h], state_laws, axis=1)
+        np.put_along_axis(pair_law, greedy_pairs[:, h], state_laws, axis=1)
         residuals, laws, points = on_pairs, pair_law, visited[:, h]
         if run.kind == "v":
-            residuals = np.take_along_axis(on_pairs, greedy[:, h], axis=1)
+            residuals = np.take_along_axis(on_pairs, greedy_pairs[:, h], axis=1)
             laws, points = state_laws, points // actions
-        for i, k in last.items():
-            terms = (
-                (laws @ residuals[i])[which[:k]],
-                residuals[i, points[:k]],
-                on_pairs[i, visited[:k, h]],
-            )
+        for i, k in last_episode.items():
+            means = (laws @ residuals[i])[by_episode[:k]]
+            terms = means, residuals[i, points[:k]], on_pairs[i, visited[:k, h]]
             loads[:, h] = np.maximum(loads[:, h], [np.square(term / unit).sum() for term in terms])
         above = np.abs((residuals * laws).sum(axis=1)) - float(eps)
-        noise = rounding + NOISE * (unit + float(eps))
-        for i in (
-            np.flatnonzero(np.abs(above) <= noise) if isinstance(functions, ListedClass) else ()
-        ):
-            if i not in exact:
-                exact[i] = own_errors(mdp, exact_function(functions, list(number)[i]))
-            above[i] = np.inf if abs(exact[i][h]) > eps else -np.inf
-        large[h] = (above[which] > noise).sum(), (above[which] >= -noise).sum()
+        if isinstance(structure(functions), Listed):  # its near ties are settled in rationals
+            for i in np.flatnonzero(np.abs(above) <= noise):
+                above[i] = np.inf if abs(exact_errors(i)[h]) > eps else -np.inf
+        large[h] = (above[by_episode] > noise).sum(), (above[by_episode] >= -noise).sum()
         largest = max(largest, float(np.abs(residuals).max()))
-        state_laws = pair_law @ moves
+        state_laws = pair_law @ step.sparse_matrix
     mean, visit, fit = (arrays.objects(map(Fraction, row)) * Fraction(unit) ** 2 for row in loads)
     return Trace(mean, visit, fit, large, largest, rounding)

@@ -13,6 +13,7 @@ from beopt._theory import rates as paper
 from beopt._theory.bounds import BOUNDS
 from beopt._theory.checks import Check, Verdict, full_claim, full_note
 from beopt._theory.evidence import Evidence
+from beopt._theory.normalisation import normalisation_note
 from beopt._theory.rates import Rate
 
 
@@ -92,7 +93,14 @@ def verify_bounds(
 ) -> Verification:
     """Check each bound of docs/constants.md, with a GOLF run of `episodes` and an OLIVE run.
 
-    `time_limit` applies to each dimension and each run that the checks need.
+    `time_limit` applies to each dimension and each run that the checks need. `beta`, `delta` and
+    `seed` go to the learners. With `rates`, the result also has the paper's rates beside the runs.
+
+    >>> import beopt
+    >>> problem = beopt.catalogue.get("separation-realizable")
+    >>> checks = verify_bounds(problem.mdp, problem.functions, "1/4", episodes=5, rates=False)
+    >>> print(checks["be-vs-rank"].verdict, len(checks.violated))
+    holds 0
     """
     evidence = Evidence(
         mdp, functions, eps, kind, episodes, beta, delta, seed, time_limit, threads, progress
@@ -103,7 +111,7 @@ def verify_bounds(
 def verification(evidence: Evidence, with_rates: bool) -> Verification:
     evidence.dimension("greedy", evidence.eps, by_step=True)
     checks = tuple(bound(evidence) for bound in BOUNDS)
-    note = paper.normalisation_note(evidence.mdp, evidence.functions)
+    note = normalisation_note(evidence.mdp, evidence.functions)
     return Verification(
         checks, paper.rates(evidence) if with_rates else (), note, evidence.stop(checks)
     )

@@ -38,9 +38,9 @@ def test_checks_known_answers_and_sweeps_carry_their_labels():
     assert "numerical" in str(checks)
     assert "the tolerance decided" in checks._repr_html_()
 
-    from beopt._studies.sweep.cells import TASKS
+    from beopt._studies.sweep.tasks import TASKS
 
-    record = TASKS["verify"][0](problem, eps=1.5, episodes=2)
+    record = TASKS["verify"].run(problem, eps=1.5, episodes=2)
     assert "linear-eluder" in record["numerical"]
     assert "policy-loss" not in record["numerical"]
     assert "be-vs-eluder" in record["tolerance_decided"]

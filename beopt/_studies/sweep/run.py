@@ -6,21 +6,24 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass
+from functools import partial
 from os import PathLike
 from typing import Any
 
-from beopt._errors import InputError, InputWarning, choice
+from beopt._errors import InputError, InputWarning, choice, suggestion
 from beopt._exact import limits
-from beopt._exact.numbers import non_negative, positive, whole
+from beopt._exact.numbers import non_negative, whole
 from beopt._formats import files
 from beopt._formats.files import FilePath
 from beopt._formats.models import load
-from beopt._model.problem import FAMILIES, KINDS, Problem
+from beopt._model.measures import OPTIONS, Option
+from beopt._model.problem import Problem
 from beopt._runtime.budget import Budget, Stop, thread_count
 from beopt._runtime.display import Displayable
 from beopt._runtime.sections import Section, present
 from beopt._studies.sweep import journal, workers
-from beopt._studies.sweep.cells import TASKS, Cell, Record, cells_of
+from beopt._studies.sweep.cells import Cell, cells_of
+from beopt._studies.sweep.tasks import TASKS, Record
 from beopt._version import __version__
 
 
@@ -80,37 +83,36 @@ def sweep(
     unavailable: str = "error",
     decimal: str | None = None,
     progress: Callable[[int, int], None] | None = None,
+    **options: Any,
 ) -> SweepResult:
     """Run every cell of the grid that `path` does not hold yet, and append the results to it.
 
-    `models` are files, built-in names or `Problem`s, or a dict of them by name. `tasks` are among
-    "dim", "eluder", "rank", "golf", "olive" and "verify". Each axis is one value or a list, and a
-    task is repeated only along the axes that it depends on. `time_limit` is for each cell.
+    `models` are files, built-in names or `Problem`s, or a dict of them by name. `tasks` are the
+    commands of measures, such as "dim", "eluder" and "rank", or "golf", "olive" and "verify". Each
+    axis is one value or a list, and a task is repeated only along the axes that it depends on.
+    `options` are further axes, named as those tasks' arguments. `time_limit` is for each cell.
     Results from another version of beopt are kept, with a warning. `retry_older` computes those
     of older versions again. `horizon`, `start`, `unavailable` and `decimal` are passed to `load`
     for each model that is not a `Problem` already.
+
+    >>> import tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     results = sweep("separation", f"{folder}/runs.jsonl", eps=["1/2", 2], jobs=1)
+    >>> [record["result"]["lower"] for record in results]
+    [4, 0]
     """
     Budget(time_limit)
     chosen = _axis(tasks, "tasks", lambda task, name: choice(task, name, TASKS))
-    axes = {
-        "eps": _axis(eps, "eps", lambda x, name: None if x is None else positive(x, name)),
+    axes = _option_axes({"eps": eps, "family": family, "kind": kind} | options, chosen) | {
         "beta": _axis(beta, "beta", _width),
         "seed": _axis(seeds, "seeds", lambda x, name: whole(x, name, least=0)),
-        "family": _axis(family, "family", lambda x, name: choice(x, name, FAMILIES)),
-        "kind": _axis(kind, "kind", lambda x, name: choice(x, name, KINDS)),
         "episodes": _axis(episodes, "episodes", whole),
         "exact": [bool(exact)],
         "time_limit": [None if time_limit is None else float(time_limit)],
     }
     cores = thread_count(None) if jobs is None else whole(jobs, "jobs")
-    grid: dict[str, Cell] = {}
     reading = {"horizon": horizon, "start": start, "unavailable": unavailable, "decimal": decimal}
-    for name, problem in _problems(models, reading):
-        scales = [scale or problem.eps for scale in axes["eps"]]
-        if None in scales and any("eps" in TASKS[task][1] for task in chosen):
-            raise InputError(f"eps is needed, since {name} suggests none")
-        grid |= {cell.key: cell for cell in cells_of(name, problem, chosen, axes | {"eps": scales})}
-        limits.at_most(len(grid), limits.SWEEP_CELLS, "the number of cells")
+    grid = _grid(_problems(models, reading), chosen, axes)
     with journal.open_journal(path) as log:
         done = {
             key: record
@@ -138,6 +140,37 @@ def sweep(
                 report(len(grid) - len(todo) + computed, len(grid))
         records = tuple(log.records[key] for key in grid if key in log.records)
     return SweepResult(records, computed, len(todo) - computed)
+
+
+def _option_axes(given: dict[str, Any], tasks: list[str]) -> dict[str, list[Any]]:
+    """The axes that have a record. An `eps` of None stands for each model's own."""
+    used = {axis for task in tasks for axis in TASKS[task].axes}
+    for name in given:
+        if name not in OPTIONS:
+            raise TypeError(f"sweep() has no argument {name!r}; {suggestion(name, OPTIONS)}")
+        if OPTIONS[name].since > 1 and name not in used:
+            raise InputError(f"{name} does not apply to the task {' or '.join(tasks)}")
+    for name in sorted(used & OPTIONS.keys() - given.keys()):
+        if OPTIONS[name].needed:
+            raise InputError(f"{name} is needed")
+
+    def check(option: Option, value: Any, name: str) -> Any:
+        return None if value is None and option.default is None else option.check(value, name)
+
+    return {name: _axis(given[name], name, partial(check, OPTIONS[name])) for name in given}
+
+
+def _grid(
+    problems: list[tuple[str, Problem]], tasks: list[str], axes: dict[str, list[Any]]
+) -> dict[str, Cell]:
+    grid: dict[str, Cell] = {}
+    for name, problem in problems:
+        scales = [scale or problem.eps for scale in axes["eps"]]
+        if None in scales and any("eps" in TASKS[task].axes for task in tasks):
+            raise InputError(f"eps is needed, since {name} suggests none")
+        grid |= {cell.key: cell for cell in cells_of(name, problem, tasks, axes | {"eps": scales})}
+        limits.at_most(len(grid), limits.SWEEP_CELLS, "the number of cells")
+    return grid
 
 
 def _is_older(version: str) -> bool:

@@ -1,0 +1,146 @@
+"""One record for each measure, and one for each option that changes what a measure means.
+
+Known answers, the schema of model files, sweeps and the command line all read these records, and
+name no measure themselves. The records are data: the code that computes a measure is a public
+function in `beopt/_measures/`.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import partial
+from typing import Any
+
+from beopt._errors import choice
+from beopt._exact.numbers import positive, show, whole
+from beopt._model.families import FAMILY_NAMES
+
+KINDS = ("q", "v")
+
+
+@dataclass(frozen=True)
+class Option:
+    """A keyword argument of some measures, which is also a flag, a sweep's axis and a key.
+
+    `check(value, name)` returns the value in its usual form, or raises `InputError`. It also takes
+    the text of a flag. An option that is `needed` has no default. `since` is the first version of
+    the model format that has the key.
+    """
+
+    name: str
+    default: Any
+    check: Callable[[Any, str], Any]
+    help: str
+    schema: Mapping[str, Any]
+    since: int = 2
+    needed: bool = False
+
+
+def _one_of(name: str, words: tuple[str, ...], help: str, since: int = 2) -> Option:
+    """An option whose values are words. The first is the default."""
+    check = partial(choice, options=words)
+    return Option(name, words[0], check, help, {"enum": list(words)}, since)
+
+
+OPTIONS = {
+    option.name: option
+    for option in (
+        Option(
+            "eps",
+            None,
+            positive,
+            "The scale, such as 0.1 or 1/3. Default: the model's own.",
+            {"type": ["number", "string"]},
+            since=1,
+            needed=True,
+        ),
+        _one_of(
+            "family",
+            FAMILY_NAMES,
+            "The distributions: greedy (the default), dirac, reachable, policies, "
+            "or custom for the model's own.",
+            since=1,
+        ),
+        _one_of("kind", KINDS, "The type: q (the default) or v.", since=1),
+    )
+}
+
+
+def _count(value: Any, name: str) -> int:
+    return whole(value, name, least=0)
+
+
+@dataclass(frozen=True)
+class Measure:
+    """What the rest of beopt needs to know of a measure.
+
+    `name` is its word in known answers, and `command` its word on the command line and in sweeps.
+    `function` names the public function. That takes `(mdp, functions)`, or with `of_values` a
+    `Problem` or a table of values; then `options`, `controls` and `time_limit` by keyword. Controls
+    change how the answer is found, and not what is asked. The result has `lower`, `upper`, `stop`
+    and the `fields` that a sweep keeps. `value` checks a known answer.
+    """
+
+    name: str
+    command: str
+    title: str
+    summary: str
+    function: str
+    options: tuple[str, ...]
+    controls: tuple[str, ...] = ()
+    fields: tuple[str, ...] = ("proof",)
+    of_values: bool = False
+    value: Callable[[Any, str], int | Fraction] = _count
+    since: int = 1
+
+    def label(self, chosen: Mapping[str, Any]) -> str:
+        """The measure with its options. Those of later versions appear only if they are unusual.
+
+        >>> MEASURES["be"].label({"eps": Fraction(1, 2), "family": "dirac", "kind": "q"})
+        'be (dirac, q) at 1/2'
+        """
+        words = []
+        for option in (OPTIONS[name] for name in self.options if name != "eps"):
+            value = chosen.get(option.name, option.default)
+            if option.since == 1:
+                words.append(value)
+            elif value != option.default:
+                words.append(f"{option.name}={value}")
+        variant = f" ({', '.join(words)})" if words else ""
+        return self.name + variant + (f" at {show(chosen['eps'])}" if "eps" in self.options else "")
+
+
+MEASURES = {
+    measure.name: measure
+    for measure in (
+        Measure(
+            name="be",
+            command="dim",
+            title="BE dimension",
+            summary="A model's BE dimension, or a table's distributional eluder dimension.",
+            function="be_dimension",
+            options=("eps", "family", "kind"),
+            controls=("method", "threads", "by_step"),
+        ),
+        Measure(
+            name="eluder",
+            command="eluder",
+            title="eluder dimension",
+            summary="The eluder dimension of a model's class, or of a table of values.",
+            function="eluder_dimension",
+            options=("eps",),
+            controls=("method", "threads", "by_step"),
+            of_values=True,
+        ),
+        Measure(
+            name="rank",
+            command="rank",
+            title="Bellman rank",
+            summary="The Bellman rank, with a normaliser ζ.",
+            function="bellman_rank",
+            options=("kind",),
+            controls=("tolerance",),
+            fields=("zeta", "exact_rank", "tolerance_decided"),
+        ),
+    )
+}
