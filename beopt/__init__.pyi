@@ -14,6 +14,8 @@ from ._formats.models import model_schema as model_schema
 from ._formats.models import save as save
 from ._formats.programs import write_model as write_model
 from ._formats.tables import load_table as load_table
+from ._learners.baselines.run import BaselineRun as BaselineRun
+from ._learners.baselines.run import baseline as baseline
 from ._learners.golf import golf as golf
 from ._learners.golf_run import GolfRun as GolfRun
 from ._learners.olive import olive as olive
@@ -21,6 +23,7 @@ from ._learners.olive_run import OlivePhase as OlivePhase
 from ._learners.olive_run import OliveRun as OliveRun
 from ._learners.parameters import default_beta as default_beta
 from ._learners.parameters import paper_beta as paper_beta
+from ._learners.regret import regret as regret
 from ._measures.dimension.api import be_dimension as be_dimension
 from ._measures.dimension.api import bellman_table as bellman_table
 from ._measures.dimension.api import de_dimension as de_dimension
@@ -53,6 +56,8 @@ from ._optimism.result import Membership as Membership
 from ._optimism.result import StepResult as StepResult
 from ._optimism.result import Survival as Survival
 from ._runtime.budget import Stop as Stop
+from ._studies.comparison import Comparison as Comparison
+from ._studies.comparison import compare as compare
 from ._studies.figures import plot as plot
 from ._studies.report import Report as Report
 from ._studies.report import report as report

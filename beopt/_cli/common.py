@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from beopt._cli.outputs import say
+from beopt._cli.outputs import Save, say
 from beopt._errors import InputError, brief
 from beopt._runtime import budget
 
@@ -36,6 +36,7 @@ Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
 Delta = Annotated[str, Option(help="The probability with which a guarantee may fail.")]
 Beta = Annotated[str | None, Option(help="GOLF's width: a number, default or paper.")]
 Plot = Annotated[Path | None, Option(help="Draw the result in a .png, .pdf or .svg file.")]
+Latex = Annotated[Path | None, Option(help="Write the result as LaTeX tables.")]
 Seeds = Annotated[
     list[str] | None, Option("--seed", "--seeds", help="Seeds, such as 3, or 0,1,2, or 0-9.")
 ]
@@ -68,6 +69,13 @@ def scale(eps: str | None, subject: Any, fallback: str | None = None) -> Any:
 def given(**options: Any) -> dict[str, Any]:
     """The options that were set, so that the others keep the defaults of the Python call."""
     return {name: value for name, value in options.items() if value is not None}
+
+
+def latex_save(path: Path | None, result: Any) -> Save:
+    """For `finish`."""
+    from beopt._formats.files import write_text
+
+    return path, lambda target: write_text(target, result.to_latex())
 
 
 def start_clock() -> None:

@@ -34,11 +34,9 @@ def _check_evidence(model: str, evidence: Given, more: dict[str, Path | None]) -
 
 
 def _finish(result: Any, as_json: bool, evidence: Given, *more: Save) -> None:
-    from beopt._formats.files import write_text
-
     saves: list[Save] = [
         (evidence.get("certificate"), result.save_certificate),
-        (evidence.get("latex"), lambda path: write_text(path, result.to_latex())),
+        cli.latex_save(evidence.get("latex"), result),
         (evidence.get("plot"), lambda path: beopt.plot(result, path)),
     ]
     closed = all(part.closed for part in (result, *result.steps))
@@ -123,10 +121,11 @@ def profile(
     time_limit: cli.TimeLimit = None,
     threads: cli.Threads = None,
     plot: cli.Plot = None,
+    latex: cli.Latex = None,
     as_json: cli.Json = False,
 ) -> None:
     """The dimension against ε: the exact staircase, or brackets on a grid."""
-    check_outputs([model], {"--plot": plot})
+    check_outputs([model], {"--plot": plot, "--latex": latex})
     measure = _ELUDER if eluder else _BE
     foreign = {name: text for name, text in question.items() if name not in measure.options}
     inputs.refuse(f"the {measure.title}", **foreign)
@@ -145,4 +144,9 @@ def profile(
         else:
             result = beopt.be_profile(subject.mdp, subject.functions, **options)
     code = Exit.OPEN if result.stop else Exit.DONE
-    finish(result, as_json, code, saves=[(plot, lambda path: beopt.plot(result, path))])
+    finish(
+        result,
+        as_json,
+        code,
+        saves=[(plot, lambda path: beopt.plot(result, path)), cli.latex_save(latex, result)],
+    )

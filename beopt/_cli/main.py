@@ -10,7 +10,7 @@ from typing import Annotated, Any
 
 import typer
 
-from beopt._cli import certificates, dimensions, learners, measures, sweeps, theory, tools
+from beopt._cli import certificates, dimensions, learners, measures, reports, sweeps, theory, tools
 from beopt._cli.common import start_clock
 from beopt._cli.groups import expanded
 from beopt._cli.outputs import Exit, say, show
@@ -29,7 +29,7 @@ app = typer.Typer(
 # A measure gets a command from its record, unless it has one of its own here.
 _OWN_COMMANDS = {"be": dimensions.dim, "eluder": dimensions.eluder}
 
-app.command()(expanded(theory.report))
+app.command()(expanded(reports.report))
 for _measure in MEASURES.values():
     _function = _OWN_COMMANDS.get(_measure.name) or measures.command_for(_measure)
     app.command(_measure.command, help=_measure.summary)(expanded(_function))
@@ -38,6 +38,7 @@ for _command in (
     theory.assumptions,
     learners.golf,
     learners.olive,
+    reports.compare,
     theory.verify,
     certificates.check,
     sweeps.sweep,

@@ -46,12 +46,18 @@ def sweep(
         bool, Option("--retry-older", help="Run the cells that an older beopt computed again.")
     ] = False,
     csv: Annotated[Path | None, Option(help="Also export the grid's results as CSV.")] = None,
+    latex: cli.Latex = None,
+    plot: cli.Plot = None,
+    plot_x: Annotated[str | None, Option(help="The parameter to plot against.")] = None,
+    plot_y: Annotated[str | None, Option(help="The field of the results to plot.")] = None,
     as_json: cli.Json = False,
 ) -> None:
     """Run a grid of models, ε, β and seeds. Run it again to resume."""
     from beopt._studies.sweep.journal import check_export
 
-    check_outputs(models, {"--out": out, "--csv": csv})
+    check_outputs(models, {"--out": out, "--csv": csv, "--latex": latex, "--plot": plot})
+    if plot is None:
+        inputs.refuse("a sweep without --plot", plot_x=plot_x, plot_y=plot_y)
     if csv:
         check_export(csv)
     grid = {name: list(map(cli.value, cli.split(texts))) for name, texts in axes.items() if texts}
@@ -74,4 +80,7 @@ def sweep(
     failed = result.failed or any("violated" in record["result"].values() for record in result)
     left_open = result.pending or any(record["status"] == "open" for record in result)
     code = Exit.FAILED if failed else Exit.OPEN if left_open else Exit.DONE
-    finish(result, as_json, code, saves=[(csv, result.save_csv)])
+    figure = plot, lambda path: beopt.plot(result, path, x=plot_x, y=plot_y)
+    finish(
+        result, as_json, code, saves=[(csv, result.save_csv), cli.latex_save(latex, result), figure]
+    )

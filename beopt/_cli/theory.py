@@ -1,4 +1,4 @@
-"""The commands report, verify and assumptions."""
+"""The commands verify and assumptions."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -9,7 +9,7 @@ from typer import Argument, Option
 import beopt
 from beopt._cli import common as cli
 from beopt._cli import inputs
-from beopt._cli.outputs import Exit, check_outputs, finish, say
+from beopt._cli.outputs import Exit, finish, say
 from beopt._errors import choice
 
 _DEFAULT_EPS = "1/10"
@@ -17,51 +17,13 @@ _DEFAULT_EPS = "1/10"
 Seed = Annotated[int, Option(help="The seed of the runs.")]
 
 
-def _arguments(problem: Any, eps: str | None, rescale: bool) -> tuple[Any, Any, Any]:
+def arguments_of(problem: Any, eps: str | None, rescale: bool) -> tuple[Any, Any, Any]:
     scale = cli.scale(eps, problem, _DEFAULT_EPS)
     if not rescale:
         return problem.mdp, problem.functions, scale
     mdp, functions, factor = beopt.rescale(problem.mdp, problem.functions)
     say(f"Rewards, functions and ε are scaled by {float(factor):.6g}.")
     return mdp, functions, scale * factor
-
-
-def report(
-    model: cli.Model,
-    reading: inputs.ModelReading,
-    html: Annotated[Path | None, Option(help="Also write one self-contained page.")] = None,
-    eps: cli.Eps = None,
-    episodes: Annotated[
-        int | None, Option(help="Default: 20,000 for a listed class, else 200.")
-    ] = None,
-    beta: cli.Beta = None,
-    delta: cli.Delta = "0.01",
-    seed: Seed = 0,
-    rescale: cli.Rescale = False,
-    time_limit: cli.EachLimit = 15,
-    threads: cli.Threads = None,
-    as_json: cli.Json = False,
-) -> None:
-    """Assumptions, dimensions, the rank, both learners and the bounds."""
-    check_outputs([model], {"--html": html})
-    problem = beopt.load(model, **reading)
-    with cli.live("report") as update:
-        result = beopt.report(
-            *_arguments(problem, eps, rescale),
-            name=problem.name or Path(model).name,
-            episodes=episodes,
-            beta=cli.number(beta),
-            delta=delta,
-            seed=seed,
-            profile=html is not None,
-            time_limit=time_limit,
-            threads=threads,
-            progress=update,
-        )
-    code = (
-        Exit.FAILED if result.verification.violated else Exit.DONE if result.closed else Exit.OPEN
-    )
-    finish(result, as_json, code, saves=[(html, result.save_html)])
 
 
 def _models_in(source: str) -> list[str]:
@@ -122,7 +84,7 @@ def verify(
     questions = {}
     for model, problem in problems.items():
         _check_run(problem, sources[model], **options)
-        questions[model] = _arguments(problem, eps, rescale and sources[model])
+        questions[model] = arguments_of(problem, eps, rescale and sources[model])
     results: dict[str, Any] = {}
     with cli.live("verify") as update:
         for model, problem in problems.items():

@@ -5,11 +5,15 @@ from fractions import Fraction
 
 import numpy as np
 
+from beopt._errors import InputError, choice
 from beopt._exact.arrays import Floats
 from beopt._runtime.charts import Chart, Panel, Series
-from beopt._runtime.sections import Row, rounded
+from beopt._runtime.sections import Row, counted, rounded
+
+BANDS = {"range": "least to greatest", "stderr": "± one standard error", "std": "± one deviation"}
 
 _PARTS = 5
+_POINTS = 2_000  # of a band, which unlike a line is not simplified when it is saved
 
 
 def regret_rows(losses: Sequence[Fraction]) -> Iterator[tuple[int, Row]]:
@@ -23,10 +27,47 @@ def regret_rows(losses: Sequence[Fraction]) -> Iterator[tuple[int, Row]]:
 
 def regret_chart(regrets: Mapping[str, Floats]) -> Chart:
     """The cumulative regret of each named run, and beside it the regret per episode."""
-    totals = [Series(np.arange(1, len(y) + 1), y, name) for name, y in regrets.items()]
-    means = [Series(curve.x, curve.y / curve.x, curve.label) for curve in totals]
+    totals, means = [], []
+    for name, regret in regrets.items():
+        episodes = np.arange(1, len(regret) + 1)
+        totals.append(Series(episodes, regret, name))
+        means.append(Series(episodes, regret / episodes, name))
     panels = (
-        Panel("episode", "cumulative regret", totals),
-        Panel("episode", "regret per episode", means),
+        Panel("episode", "cumulative regret", totals, "count"),
+        Panel("episode", "regret per episode", means, "count"),
     )
     return Chart("Regret against the episode", panels)
+
+
+def mean_and_band(samples: Floats, band: str) -> tuple[Floats, tuple[Floats, Floats] | None]:
+    """The mean over the first axis, and the spread around it if there is more than one sample."""
+    mean = samples.mean(axis=0)
+    if len(samples) == 1:
+        return mean, None
+    if band == "range":
+        return mean, (samples.min(axis=0), samples.max(axis=0))
+    spread = samples.std(axis=0, ddof=1) / (len(samples) ** 0.5 if band == "stderr" else 1)
+    return mean, (mean - spread, mean + spread)
+
+
+def learners_chart(regrets: Mapping[str, Sequence[Floats]], band: str = "range") -> Chart:
+    """Each learner's mean cumulative regret over its runs, with a band.
+
+    A curve ends with the learner's shortest run. Going on without that run would bias the mean
+    towards the seeds that went well.
+    """
+    choice(band, "band", BANDS)
+    if not regrets:
+        raise InputError("there is no run to plot")
+    curves = []
+    for name, runs in regrets.items():
+        shortest = min(map(len, runs))
+        episodes = np.linspace(1, shortest, min(shortest, _POINTS)).round().astype(np.int64)
+        mean, edges = mean_and_band(np.array([run[episodes - 1] for run in runs]), band)
+        label = name if shortest == max(map(len, runs)) else f"{name} (a run ended at {shortest:,})"
+        curves.append(Series(episodes, mean, label, band=edges))
+    fewest, most = (end(map(len, regrets.values())) for end in (min, max))
+    seeds = counted(most, "seed") if fewest == most else f"{fewest} to {most} seeds"
+    note = f"mean of {seeds}; shaded: {BANDS[band]}" if most > 1 else ""
+    panel = Panel("episode", "cumulative regret", curves, "count", note=note)
+    return Chart("Each learner's regret against the episode", [panel])

@@ -1,54 +1,125 @@
-"""Sections as LaTeX tables."""
+"""Sections as LaTeX tables that fit a page, and need no package.
 
-from beopt._render.text import printable
-from beopt._runtime.sections import BoldNumeral, Numeral, Section
+Long text wraps. A table that is still too wide or too long goes on in further `tabular`s, each with
+the header and the first column.
+"""
 
-_ESCAPES = str.maketrans(
-    {
-        **{c: "\\" + c for c in "&%$#_{}"},
-        **{c: f"{{{c}}}" for c in "[]*`"},  # these would be read as options of \\, or as ligatures
-        "\\": r"\textbackslash{}",
-        "~": r"\textasciitilde{}",
-        "^": r"\textasciicircum{}",
-        "<": r"\textless{}",
-        ">": r"\textgreater{}",
-        "|": r"\textbar{}",
-        "π": r"$\pi$",
-        "−": "$-$",
-        "ε": r"$\varepsilon$",
-        "′": "$'$",
-        "²": "$^2$",
-        "≈": r"$\approx$",
-    }
-)
+import math
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from beopt._render.latex_text import breakable, cell, escape, width
+from beopt._runtime.sections import Numeral, Row, Section
+
+# In points. The article class has the narrowest page: 345 wide, less a paragraph's indent.
+_PAGE_WIDTH = 328
+_GUTTER = 12
+_WRAPPED_WIDTH = 100
+_PAGE_LINES = 38
+_FILL = 0.7  # how much of its width a wrapped line can be trusted to use
 
 
-def escape(text: str) -> str:
-    return printable(text).translate(_ESCAPES)
+class _Column(NamedTuple):
+    place: int
+    points: float
+    wraps: bool
+    numeric: bool
+
+    @property
+    def specification(self) -> str:
+        return f"p{{{self.points:.0f}pt}}" if self.wraps else "r" if self.numeric else "l"
+
+    def lines(self, text: str) -> int:
+        return math.ceil(width(text) / (_FILL * self.points)) if self.wraps else 1
 
 
-def _cell(text: str) -> str:
-    if not isinstance(text, Numeral):
-        return escape(text)
-    mantissa, _, exponent = text.replace("≈", r"\approx ").partition("e")
-    number = mantissa + (rf"\cdot 10^{{{int(exponent)}}}" if exponent else "")
-    return rf"$\mathbf{{{number}}}$" if isinstance(text, BoldNumeral) else f"${number}$"
+def tables(sections: Sequence[Section]) -> str:
+    """One or more `tabular`s for each section, with its title above and its lines below."""
+    return "\n\\medskip\n\n".join(table for section in sections for table in _tabulars(section))
 
 
-def _table(section: Section) -> str:
-    columns = max(len(section.header), 1)
-    notes = [line for line in (section.title, *section.lines) if line]
-    return "\n".join(
-        [
-            rf"\begin{{tabular}}{{l|{'r' * (columns - 1)}}}",
-            " & ".join(map(escape, section.header)) + r" \\ \hline",
-            *(" & ".join(map(_cell, row)) + r" \\" for row in section.rows),
-            r"\hline",
-            *(rf"\multicolumn{{{columns}}}{{l}}{{{escape(note)}}} \\" for note in notes),
-            "\\end{tabular}\n",
-        ]
+def _tabulars(section: Section) -> Iterator[str]:
+    if not section.rows:
+        column = _Column(0, _PAGE_WIDTH - _GUTTER, wraps=True, numeric=False)
+        for rows in _pages([[line] for line in section.lines], [column]):
+            yield _tabular(section.title, [], rows, [], [column])
+        return
+    title = section.title
+    for columns in _column_blocks(section):
+        for rows in _pages(section.rows, columns):
+            yield _tabular(title, section.header, rows, section.lines, columns)
+            title = f"{section.title} (continued)".strip()
+
+
+def _column(place: int, section: Section) -> _Column:
+    body = [row[place] for row in section.rows]
+    points = max(map(width, [section.header[place], *body]))
+    numeric = all(isinstance(x, Numeral) or x in ("", "-") or x[0].isdigit() for x in body)
+    return _Column(place, points, False, numeric)
+
+
+def _span(columns: Sequence[_Column]) -> float:
+    return sum(column.points + _GUTTER for column in columns)
+
+
+def _column_blocks(section: Section) -> list[list[_Column]]:
+    columns = [_column(place, section) for place in range(len(section.header))]
+    if _span(columns) > _PAGE_WIDTH:
+        long = [x for x in columns if x.points > _WRAPPED_WIDTH]
+        room = _PAGE_WIDTH - _span(columns) + sum(x.points for x in long)
+        each = max(_WRAPPED_WIDTH, math.floor(room / len(long))) if long else 0
+        columns = [x._replace(points=each, wraps=True) if x in long else x for x in columns]
+    blocks = [columns[:2]]
+    for column in columns[2:]:
+        if _span([*blocks[-1], column]) > _PAGE_WIDTH:
+            blocks.append(columns[:1])
+        blocks[-1].append(column)
+    return blocks
+
+
+def _pages(rows: Sequence[Row], columns: Sequence[_Column]) -> list[list[Row]]:
+    pages: list[list[Row]] = [[]]
+    used = 0
+    for row in rows:
+        lines = max(1, *(column.lines(row[column.place]) for column in columns))
+        if used and used + lines > _PAGE_LINES:
+            pages.append([])
+            used = 0
+        pages[-1].append(row)
+        used += lines
+    return pages
+
+
+def _ragged(text: str) -> str:
+    return rf"\raggedright {breakable(text)}"
+
+
+def _line(row: Row, columns: Sequence[_Column]) -> str:
+    cells = (
+        _ragged(row[x.place]) if x.wraps and width(row[x.place]) > x.points else cell(row[x.place])
+        for x in columns
     )
+    return " & ".join(cells) + (r" \tabularnewline" if columns[-1].wraps else r" \\")
 
 
-def tables(sections: list[Section]) -> str:
-    return "\n".join(map(_table, sections))
+def _across(text: str, columns: Sequence[_Column]) -> str:
+    """A line over all the columns. It wraps within the table's width, or half a page's."""
+    points = max(_span(columns) - _GUTTER, _PAGE_WIDTH // 2)
+    if width(text) <= points:
+        return rf"\multicolumn{{{len(columns)}}}{{l}}{{{escape(text)}}} \\"
+    return rf"\multicolumn{{{len(columns)}}}{{p{{{points:.0f}pt}}}}{{{_ragged(text)}}} \\"
+
+
+def _tabular(
+    title: str, header: Row, rows: Sequence[Row], notes: Sequence[str], columns: Sequence[_Column]
+) -> str:
+    lines = [rf"\begin{{tabular}}{{{''.join(column.specification for column in columns)}}}"]
+    if title:
+        lines.append(_across(title, columns))
+    lines.append(r"\hline")
+    if header:
+        lines.append(_line(header, columns) + r" \hline")
+    if rows:
+        lines += [*(_line(row, columns) for row in rows), r"\hline"]
+    lines += [_across(note, columns) for note in notes]
+    return "\n".join([*lines, "\\end{tabular}\n"])

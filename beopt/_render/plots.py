@@ -2,8 +2,8 @@
 
 import io
 import itertools
+import math
 import textwrap
-import warnings
 from typing import Any
 
 import matplotlib
@@ -11,7 +11,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
+from matplotlib.font_manager import FontProperties, findfont, get_font
+from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
+from matplotlib.transforms import ScaledTranslation
 
 from beopt._errors import InputError
 from beopt._formats import files
@@ -21,8 +23,10 @@ from beopt._runtime.charts import Chart, Panel, Series, Triangle
 
 IMAGE_SUFFIXES = (".png", ".pdf", ".svg")
 
-COLUMN_INCHES = 3.25  # one column of a two-column paper
-_HEIGHT_INCHES = 2.4
+_COLUMN_INCHES = 3.25  # one column of a two-column paper
+_HEIGHT_INCHES = 2.2
+_LINE_INCHES = 0.15
+_MOST_CURVES = 12
 _MOST_NAMES = 30
 
 # Okabe and Ito's colours stay apart under colour blindness. Dashes and markers differ as well,
@@ -40,8 +44,11 @@ _STYLE: Any = {
     "axes.formatter.limits": (-4, 6),
     "axes.formatter.use_mathtext": True,
     "legend.frameon": False,
+    "legend.fontsize": 7.5,
+    "legend.columnspacing": 1,
+    "legend.labelspacing": 0.3,
     "lines.linewidth": 1.3,
-    "lines.markersize": 3.5,
+    "lines.markersize": 4,
     "text.usetex": False,
     "pdf.fonttype": 42,  # publishers refuse Type 3 fonts
     "svg.hashsalt": "beopt",
@@ -50,28 +57,28 @@ _STYLE: Any = {
 
 def draw(chart: Chart) -> Figure:
     """The chart, with each panel one column wide."""
+    count = len(chart.panels)
     with matplotlib.rc_context(_STYLE):
-        size = COLUMN_INCHES * len(chart.panels), _HEIGHT_INCHES
+        size = _COLUMN_INCHES * count, _HEIGHT_INCHES
         figure = Figure(figsize=size, layout="constrained", dpi=150)
-        for axes, panel in zip(
-            figure.subplots(1, len(chart.panels), squeeze=False)[0], chart.panels
-        ):
+        for axes, panel in zip(figure.subplots(1, count, squeeze=False)[0], chart.panels):
             if isinstance(panel, Triangle):
                 _draw_triangle(figure, axes, panel)
             else:
                 _draw_curves(axes, panel)
             axes.set_xlabel(_label(panel.x_label), parse_math=False)
             axes.set_ylabel(_label(panel.y_label), parse_math=False)
-        _add_legend(figure)
+        panels = [panel for panel in chart.panels if isinstance(panel, Panel)]
+        legends = map(_add_legend, figure.axes, panels)
+        figure.set_figheight(figure.get_figheight() + max(legends, default=0))
     return figure
 
 
 def image_bytes(figure: Figure, suffix: str) -> bytes:
     """The figure as a png, pdf or svg file. It holds no date, so it is the same on every run."""
-    image = io.BytesIO()
+    image = io.BytesIO()  # matplotlib's writers do not all survive a failed write
     undated: Any = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}.get(suffix)
-    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph")
+    with matplotlib.rc_context(_STYLE):
         figure.savefig(image, format=suffix, dpi=300, metadata=undated)
     return image.getvalue()
 
@@ -83,24 +90,47 @@ def save_figure(path: FilePath, figure: Figure) -> None:
         temporary.write_bytes(image_bytes(figure, temporary.suffix.lower()[1:]))
 
 
-def _label(text: str) -> str:
-    return textwrap.fill(printable(text), 32)
+def _drawable(text: str, most: int) -> str:
+    """The text, with a code point for each letter that the fonts lack, cut to `most` letters."""
+    families = matplotlib.rcParams["font.family"]
+    fonts = [get_font(findfont(FontProperties(family=[family]))) for family in families]
+    shown = "".join(
+        c if any(font.get_char_index(ord(c)) for font in fonts) else f"[U+{ord(c):04X}]"
+        for c in printable(text[: most + 1])
+    )
+    return shown if len(shown) <= most else shown[: most - 1] + "…"
+
+
+def _label(text: str, letters: int = 32) -> str:
+    return textwrap.fill(_drawable(text, 3 * letters), letters)
 
 
 def _draw_curves(axes: Axes, panel: Panel) -> None:
     looks = zip(*map(itertools.cycle, (_COLOURS, _DASHES, _MARKERS)))
     for series in panel.series:
         if series.style == "reference":
-            axes.plot(series.x, series.y, "_--", color="0.35", linewidth=1, label=series.label)
+            marker = "_" if len(series.x) == 1 else None
+            axes.plot(series.x, series.y, ":", color="0.2", marker=marker, markersize=20)
         else:
             _draw_series(axes, series, *next(looks))
-    for axis, kind in ((axes.xaxis, panel.x_axis), (axes.yaxis, panel.y_axis)):
-        if kind == "log":
-            axes.set(**{f"{axis.axis_name}scale": "log"})
-        elif kind == "count":
-            axis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
+    _scale_axis(axes, axes.xaxis, panel.x_axis, axes.dataLim.intervalx)
+    _scale_axis(axes, axes.yaxis, panel.y_axis, axes.dataLim.intervaly)
     if panel.y_axis != "log" and axes.dataLim.y0 >= 0:
-        axes.set_ylim(0, 1.05 * axes.dataLim.y1 if axes.dataLim.y1 > 0 else 1)
+        top = axes.dataLim.y1 if axes.dataLim.y1 > 0 else 1
+        axes.set_ylim(-0.02 * top, 1.05 * top)  # a curve at 0 must not hide behind the axis
+    if panel.note:
+        axes.set_title(panel.note, loc="right", fontsize=7, color="0.3", pad=3, parse_math=False)
+
+
+def _scale_axis(axes: Axes, axis: Any, kind: str, ends: Any) -> None:
+    if kind == "count":
+        axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], integer=True, min_n_ticks=1))
+    elif kind == "log" and ends[1] > 0:
+        axes.set(**{f"{axis.axis_name}scale": "log"})
+        if ends[1] < 20 * ends[0]:  # too few powers of ten to read the axis by
+            axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+            axis.set_major_formatter("{x:g}")
+        axis.set_minor_formatter(NullFormatter())
 
 
 def _draw_series(axes: Axes, series: Series, colour: str, dash: Any, marker: str) -> None:
@@ -112,18 +142,32 @@ def _draw_series(axes: Axes, series: Series, colour: str, dash: Any, marker: str
         linestyle=dash,
         marker=marker if series.style == "points" else None,
         drawstyle="steps-post" if steps else "default",
-        label=series.label,
+        markerfacecolor="none",  # so that equal points show through each other
     )
     if series.band is not None:
         shade: Any = {"color": colour, "alpha": 0.2, "linewidth": 0}
         axes.fill_between(series.x, *series.band, step="post" if steps else None, **shade)
 
 
-def _add_legend(figure: Figure) -> None:
-    lines = [line for axes in figure.axes for line in axes.lines]
-    named = {str(x.get_label()): x for x in lines if not str(x.get_label()).startswith("_child")}
-    if len(lines) > 1 and 0 < len(named) <= 12:
-        figure.legend(named.values(), map(_label, named), loc="outside upper center", ncols=2)
+def _add_legend(axes: Axes, panel: Panel) -> float:
+    """Name the curves below the axes, where that hides none. Returns the height that it takes."""
+    named = [(line, x.label) for line, x in zip(axes.lines, panel.series) if x.label]
+    if len(panel.series) < 2 or not 0 < len(named) <= _MOST_CURVES:
+        return 0
+    labels = [_label(label, 42) for _, label in named]
+    columns = min(len(labels), max(1, 46 // (max(map(len, labels)) + 6)))
+    below = axes.transAxes + ScaledTranslation(0, -0.36, axes.figure.dpi_scale_trans)
+    legend = axes.legend(
+        [line for line, _ in named],
+        labels,
+        loc="upper center",
+        bbox_to_anchor=(0.45, 0),
+        bbox_transform=below,
+        ncols=columns,
+    )
+    for text in legend.get_texts():
+        text.set_parse_math(False)
+    return _LINE_INCHES * math.ceil(sum(label.count("\n") + 1 for label in labels) / columns)
 
 
 def _draw_triangle(figure: Figure, axes: Axes, panel: Triangle) -> None:
@@ -132,7 +176,7 @@ def _draw_triangle(figure: Figure, axes: Axes, panel: Triangle) -> None:
         axes.text(0.5, 0.5, "empty", ha="center")
         axes.set_axis_off()
         return
-    figure.set_size_inches(2 * COLUMN_INCHES, 4.6)
+    figure.set_size_inches(2 * _COLUMN_INCHES, 4.6)
     sizes = np.array(panel.sizes)
     sizes[np.tril_indices(count, -1)] *= 0.995  # so that a tie takes the colour of its side
     fade = np.where(np.tri(count), 1.0, 0.3)
@@ -140,8 +184,8 @@ def _draw_triangle(figure: Figure, axes: Axes, panel: Triangle) -> None:
     edge = np.arange(count + 1) - 0.5
     axes.step(edge, edge, where="post", color="black", linewidth=0.8)
     if count <= _MOST_NAMES:
-        columns = [printable(name)[:30] for name in panel.column_names]
-        rows = [printable(name)[:30] for name in panel.row_names]
+        columns = [_drawable(name, 30) for name in panel.column_names]
+        rows = [_drawable(name, 30) for name in panel.row_names]
         axes.set_xticks(range(count), columns, rotation=90, parse_math=False)
         axes.set_yticks(range(count), rows, parse_math=False)
     bar = figure.colorbar(image, label=panel.size_label, extend="max", ticks=[0, 1, 2])

@@ -35,13 +35,17 @@ class Described:
     """Something that gives `__sections__`, and so has a view in a notebook."""
 
     def __sections__(self) -> list[Section]:
-        """All that there is to say, the answer first."""
+        """What to print, the answer first."""
         raise NotImplementedError
+
+    def __details__(self) -> list[Section]:
+        """The sections, and whatever else there is room for on a page or in a notebook."""
+        return self.__sections__()
 
     def _repr_html_(self) -> str:
         from beopt._render.html import fragment
 
-        return fragment(self.__sections__())
+        return fragment(self.__details__())
 
 
 class Displayable(Described):
@@ -80,4 +84,4 @@ class Displayable(Described):
         """Write one self-contained page, with the result's figures."""
         from beopt._render.page import save_page
 
-        save_page(path, self.__sections__())
+        save_page(path, self.__details__())

@@ -5,7 +5,7 @@ import warnings
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import closing, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from os import PathLike
 from typing import Any
@@ -20,10 +20,11 @@ from beopt._model.measures import OPTIONS, Option
 from beopt._model.problem import Problem
 from beopt._runtime.budget import Budget, Stop, thread_count
 from beopt._runtime.display import Displayable
-from beopt._runtime.sections import Section, present
+from beopt._runtime.sections import Section, present, shortened
 from beopt._studies.sweep import journal, workers
 from beopt._studies.sweep.cells import Cell, cells_of
 from beopt._studies.sweep.tasks import TASKS, Record
+from beopt._studies.sweep.views import sweep_tables
 from beopt._version import __version__
 
 
@@ -53,6 +54,13 @@ class SweepResult(Displayable, Sequence[Record]):
         resume = f"interrupted with {self.pending} cells to go; run it again to resume"
         errors = [f"{x['model']} {x['task']}: {x['error']}" for x in self.failed[:20]]
         return [Section(f"Sweep: {counts}", present(resume if self.pending else "", *errors))]
+
+    def __details__(self) -> list[Section]:
+        tables = [replace(table, rows=shortened(table.rows)) for table in self.__tables__()]
+        return [*self.__sections__(), *tables]
+
+    def __tables__(self) -> list[Section]:
+        return sweep_tables(self.records)
 
 
 def load_sweep(path: FilePath) -> SweepResult:

@@ -1,0 +1,1 @@
+"""Standard learners to compare with: UCBVI, LSVI-UCB and ε-greedy."""
