@@ -100,7 +100,7 @@ def test_a_product_class_is_never_expanded():
         (lambda: beopt.TabularClass((2, 1, 1), [0, 2], 1), "low is above high at step 1"),
         (lambda: beopt.LinearClass([[1, 2]], 1), r"features must have shape"),
         (lambda: beopt.LinearClass([[[1]]], 0, horizon=1), "radius at step 0 must be positive"),
-        (lambda: beopt.LinearClass([[[1]]], 1, 1, horizon=1), "norm must be"),
+        (lambda: beopt.LinearClass([[[1]]], 1, 3, horizon=1), "norm must be"),
         (lambda: beopt.de_dimension([[1]], 0), "eps must be positive"),
         (lambda: beopt.de_dimension([[1]], 1, "serch"), "did you mean 'search'"),
         (

@@ -12,17 +12,21 @@ from typing import Any
 import numpy as np
 
 from beopt._errors import InputError, brief
-from beopt._exact import arrays, limits
+from beopt._exact import arrays
 from beopt._exact.arrays import Exact, Floats, Indices
-from beopt._exact.intake import labelled_array, listed, raw_array
+from beopt._exact.intake import raw_array
 from beopt._exact.labels import Labels
-from beopt._exact.numbers import positive, show, sqrt_above, whole
-from beopt._exact.precision import Precision, precision_of
+from beopt._exact.numbers import positive, sqrt_above
+from beopt._exact.precision import Precision, coarsest, precision_of
+from beopt._model.classes import intake
+from beopt._model.classes.intake import GivenFeatures
 from beopt._model.classes.parametric import Entries, Features
 from beopt._model.classes.structure import FunctionClass
 from beopt._model.mdp import MDP, dynamics_of
 from beopt._model.regions.ball import Ball
 from beopt._model.regions.box import Box
+from beopt._model.regions.diamond import Diamond
+from beopt._model.regions.region import Region
 
 Theta = tuple[Fraction, ...]
 
@@ -132,47 +136,43 @@ class ContinuousClass(FunctionClass):
         raise NotImplementedError
 
 
-def _by_step(values: Any, horizon: int, name: str) -> tuple[Fraction, ...]:
-    array = arrays.rational_array(values, name)
-    if array.shape not in ((), (horizon,)):
-        raise InputError(
-            f"{name} must be one number, or one for each of the {horizon} steps; "
-            f"got shape {array.shape}"
-        )
-    return tuple(np.broadcast_to(array, horizon))
-
-
 class TabularClass(ContinuousClass):
-    """Every f with low_h ≤ f_h ≤ high_h. A bound is one number, or one for each step."""
+    """Every f of shape (H, S, A) with low ≤ f ≤ high.
+
+    A bound is one number, one for each step, or an (S, A) or (H, S, A) array. `.low` and `.high`
+    have a number for each step, or are (H, S, A) arrays if they differ between pairs.
+
+    >>> TabularClass((2, 1, 2), 0, [2, 1]).high
+    (Fraction(2, 1), Fraction(1, 1))
+    >>> TabularClass((2, 1, 2), 0, [[1, 3]]).high.shape
+    (2, 1, 2)
+    """
 
     kind = "tabular"
 
     def __init__(self, shape: Sequence[int], low: Any, high: Any) -> None:
-        shape = listed(shape, "shape", "(H, S, A)")
-        low, high = raw_array(low, "low"), raw_array(high, "high")
-        if len(shape) != 3:
-            raise InputError(f"shape must be (H, S, A), got {brief(shape)}")
-        horizon, states, actions = (whole(n, f"shape[{i}]") for i, n in enumerate(shape))
-        limits.check_shape(horizon, states, actions)
-        self.shape = (horizon, states, actions)
-        self.low, self.high = _by_step(low, horizon, "low"), _by_step(high, horizon, "high")
-        boxes = [Box(states * actions, *ends) for ends in zip(self.low, self.high)]
-        self._structure = Entries(self.shape, boxes, precision_of(low, high))
-        for h, (least, most) in enumerate(zip(self.low, self.high)):
-            if least > most:
-                raise InputError(
-                    f"low is above high at step {h} ({show(least)} > {show(most)}), "
-                    "so the class is empty"
-                )
+        self.shape = intake.checked_shape(shape)
+        bounds = intake.checked_bounds(low, high, self.shape)
+        self.low, self.high = (tuple(x.flat) if x[0].size == 1 else x for x in bounds[:2])
+        self._boxes = [Box(self.shape[1] * self.shape[2], *x) for x in zip(self.low, self.high)]
+        self._structure = Entries(self.shape, self._boxes, bounds.precision)
+        self._frame_labels = bounds.labels
 
     @classmethod
     def for_mdp(cls, mdp: MDP) -> "TabularClass":
-        """The box of the sums of the least and greatest rewards: realizable and complete."""
+        """The box of the sums of the least and greatest rewards: realizable and complete.
+
+        >>> TabularClass.for_mdp(MDP([[[1], [1]]], [[0, 1]], horizon=2)).high
+        (Fraction(2, 1), Fraction(1, 1))
+        """
         if not isinstance(mdp, MDP):
             raise InputError(f"mdp: expected an MDP, got {brief(mdp)}")
         extremes = {step: (step.reward.min(), step.reward.max()) for step in set(dynamics_of(mdp))}
         backward = np.array([extremes[step] for step in reversed(dynamics_of(mdp))], dtype=object)
         return cls(mdp.shape, *backward.cumsum(axis=0)[::-1].T)
+
+    def _definition(self) -> dict[str, Any]:
+        return {"low": self.low, "high": self.high}
 
     def _can_shift(self) -> bool:
         return True
@@ -213,28 +213,52 @@ class TabularClass(ContinuousClass):
         return low, high
 
     def log_covering_number(self, radius: Any) -> float:
-        """Exact: each entry needs ⌈(high − low) / (2·radius)⌉ centres."""
-        cell = 2 * positive(radius, "radius")
-        centres = (max(1, math.ceil((high - low) / cell)) for low, high in zip(self.low, self.high))
-        return self._width(0) * sum(map(math.log, centres))
+        """Exact: each entry needs ⌈(high − low) / (2·radius)⌉ centres.
 
-    def __eq__(self, other: object) -> bool:
-        if not isinstance(other, TabularClass):
-            return False
-        return (self.shape, self.low, self.high) == (other.shape, other.low, other.high)
-
-    def __hash__(self) -> int:
-        return hash(self.shape)
+        >>> TabularClass((1, 1, 2), 0, 1).log_covering_number("1/4") == math.log(4)
+        True
+        """
+        cell, pairs = 2 * positive(radius, "radius"), self.shape[1] * self.shape[2]
+        by_step = (np.ravel(box.high - box.low) for box in self._boxes)
+        return pairs * sum(
+            sum(math.log(max(1, math.ceil(length / cell))) for length in lengths) / len(lengths)
+            for lengths in by_step
+        )
 
     def __repr__(self) -> str:
         return f"TabularClass(shape={self.shape})"
 
 
-class LinearClass(ContinuousClass):
-    """f_h = φ_h·θ_h with ‖θ_h‖ ≤ radius_h, in the 2-norm or the ∞-norm.
+class FeatureClass(ContinuousClass):
+    """What `LinearClass` and `PolytopeClass` share. `features` has shape (H, S, A, d)."""
+
+    _structure: Features
+
+    def _define(self, given: GivenFeatures, regions: Sequence[Region], other: Precision) -> None:
+        """`other` is the precision of the numbers that define the regions."""
+        self._given, self.shape, self._frame_labels = given, given.shape, given.labels
+        self.features = np.broadcast_to(given.values, (*self.shape, given.values.shape[-1]))
+        self._structure = Features(given.values, regions, coarsest([given.precision, other]))
+
+    def log_covering_number(self, radius: Any) -> float:
+        """A bound: (1 + W/radius)^d at each step, where W is the longest range of an entry of f_h.
+
+        >>> LinearClass([[[1]]], 1, horizon=1).log_covering_number(1) == math.log(3)
+        True
+        """
+        scale, inner = positive(radius, "radius"), self._structure
+        ranges = map(inner.exact_range, range(self.shape[0]))
+        return inner.width * sum(math.log(1 + (high - low).max() / scale) for low, high in ranges)
+
+
+class LinearClass(FeatureClass):
+    """f_h = φ_h·θ_h with ‖θ_h‖ ≤ radius_h, where `norm` is 1, 2 or "inf".
 
     `features` is (H, S, A, d), or (S, A, d) with `horizon`. `radius` is one number, or one for
     each step.
+
+    >>> LinearClass([[[1, 0], [0, 1]]], radius=[2, 1], norm=1, horizon=2)
+    LinearClass(d=2, norm=1, shape=(2, 1, 2))
     """
 
     kind = "linear"
@@ -242,37 +266,28 @@ class LinearClass(ContinuousClass):
     def __init__(
         self, features: Any, radius: Any, norm: Any = 2, horizon: int | None = None
     ) -> None:
-        given, radius = labelled_array(features, "features"), raw_array(radius, "radius")
-        phi = arrays.rational_array(given.array, "features")
-        if phi.ndim not in (3, 4) or not phi.size or (phi.ndim == 3 and horizon is None):
-            raise InputError(
-                "features must have shape (H, S, A, d), or (S, A, d) with horizon=; "
-                f"got {phi.shape}"
-            )
-        steps = len(phi) if horizon is None else whole(horizon, "horizon")
-        if phi.ndim == 4 and steps != len(phi):
-            raise InputError(f"horizon is {steps}, but features has {len(phi)} steps")
-        self.shape = (steps, phi.shape[-3], phi.shape[-2])
-        limits.check_shape(*self.shape)
-        self._shared = phi.ndim == 3 or bool((phi == phi[0]).all())
-        if self._shared and phi.ndim == 4:
-            phi = phi[0]
-        self.features = np.broadcast_to(phi, (*self.shape, phi.shape[-1]))
+        given, radius = intake.checked_features(features, horizon), raw_array(radius, "radius")
         self.radius = tuple(
             positive(r, f"radius at step {h}")
-            for h, r in enumerate(_by_step(radius, steps, "radius"))
+            for h, r in enumerate(intake.by_step(radius, given.shape[0], "radius"))
         )
-        if not isinstance(norm, str | int | float | np.number) or norm not in _NORMS:
-            raise InputError(f'norm must be 2 or "inf", got {brief(norm)}')
+        if (
+            norm is True
+            or not isinstance(norm, str | int | float | np.number)
+            or norm not in _NORMS
+        ):
+            raise InputError(f'norm must be 1, 2 or "inf", got {brief(norm)}')
         self.norm = _NORMS[norm]
-        precision = precision_of(given.array, radius)
-        self._frame_labels = given.along(-3, -2)
-        width = phi.shape[-1]
-        regions = {r: Ball(width, r) if self.norm == 2 else Box(width, -r, r) for r in self.radius}
-        self._structure = Features(phi, [regions[r] for r in self.radius], precision)
+        balls = {r: _ball(self.norm, given.values.shape[-1], r) for r in self.radius}
+        self._define(given, [balls[r] for r in self.radius], precision_of(radius))
+        self._shared = self._structure.shared
+
+    def _definition(self) -> dict[str, Any]:
+        return {"norm": self.norm, "radius": self.radius, "features": self._given.values}
 
     def _mapped(self, floors: Sequence[Fraction], factor: Fraction) -> "LinearClass":
-        return LinearClass(self.features, [r * factor for r in self.radius], self.norm)
+        radius = [r * factor for r in self.radius]
+        return LinearClass(self._given.values, radius, self.norm, self.shape[0])
 
     def _design(self, h: int) -> Exact:
         return self.features[h].reshape(-1, self._width(h))
@@ -337,24 +352,14 @@ class LinearClass(ContinuousClass):
         reach = shares * float(longest * self.radius[h])
         return -reach, reach
 
-    def log_covering_number(self, radius: Any) -> float:
-        """A bound: (1 + 2B/radius)^d at each step, where B is the largest |f_h|."""
-        scale = positive(radius, "radius")
-        reaches = (self._exact_range(h)[1].max() for h in range(self.shape[0]))
-        return self._width(0) * sum(math.log(1 + 2 * reach / scale) for reach in reaches)
-
-    def __eq__(self, other: object) -> bool:
-        return (
-            isinstance(other, LinearClass)
-            and (self.radius, self.norm) == (other.radius, other.norm)
-            and np.array_equal(self.features, other.features)
-        )
-
-    def __hash__(self) -> int:
-        return hash(self.shape)
-
     def __repr__(self) -> str:
-        return f"LinearClass(d={self._width(0)}, norm={self.norm!r}, shape={self.shape})"
+        return f"LinearClass(d={self.features.shape[-1]}, norm={self.norm!r}, shape={self.shape})"
 
 
-_NORMS: dict[Any, int | str] = {2: 2, "2": 2, "inf": "inf", math.inf: "inf"}
+_NORMS: dict[Any, int | str] = {1: 1, "1": 1, 2: 2, "2": 2, "inf": "inf", math.inf: "inf"}
+
+
+def _ball(norm: int | str, width: int, radius: Fraction) -> Region:
+    if norm == "inf":
+        return Box(width, -radius, radius)
+    return Ball(width, radius) if norm == 2 else Diamond(width, radius)

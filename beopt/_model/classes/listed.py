@@ -22,6 +22,11 @@ from beopt._model.classes.structure import Extremes, Pattern, Structure
 from beopt._runtime.budget import Budget
 
 
+def layer_key(values: Exact) -> tuple[tuple[int, int], ...]:
+    """Equal for equal arrays. Pairs of integers hash several times faster than fractions do."""
+    return tuple(map(Fraction.as_integer_ratio, values.flat))
+
+
 class Listed(Structure):
     """`layers[h]` has shape (n_h, S, A)."""
 
@@ -86,8 +91,7 @@ class Listed(Structure):
     @cached_property
     def distinct_counts(self) -> list[int]:
         """|F_h| for each step."""
-        terms = Fraction.as_integer_ratio  # these hash several times faster than fractions do
-        return [len({tuple(map(terms, row.flat)) for row in layers}) for layers in self.layers]
+        return [len(set(map(layer_key, layers))) for layers in self.layers]
 
     def table(self, h: int) -> Table:
         """The layers of step h as rows, with one row of zeros at step H."""

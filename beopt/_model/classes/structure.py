@@ -9,6 +9,8 @@ from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from beopt._errors import InputError
 from beopt._exact.arrays import Exact, Floats
 from beopt._exact.labels import Labels
@@ -82,11 +84,37 @@ class FunctionClass(ABC):
     def _mapped(self, floors: Sequence[Fraction], factor: Fraction) -> "FunctionClass":
         raise InputError(f"functions: a {self.kind} class cannot be rescaled")
 
+    def _definition(self) -> dict[str, Any]:
+        """The arrays and options that define the class, under their keys in a model file."""
+        raise InputError(f"functions: a {self.kind} class cannot be saved")
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, FunctionClass) or (self.kind, self.shape) != (
+            other.kind,
+            other.shape,
+        ):
+            return False
+        return self is other or _equal(definition(self), definition(other))
+
     def __hash__(self) -> int:
         return hash(self.shape)
 
 
+def _equal(first: Any, second: Any) -> bool:
+    if isinstance(first, dict):
+        return first.keys() == second.keys() and all(_equal(first[k], second[k]) for k in first)
+    if isinstance(first, tuple) and isinstance(second, tuple):
+        return len(first) == len(second) and all(map(_equal, first, second))
+    return np.array_equal(first, second)
+
+
+def definition(functions: FunctionClass) -> dict[str, Any]:
+    """What a model file holds of the class, apart from its kind."""
+    return functions._definition()
+
+
 def structure(functions: FunctionClass | Structure) -> Structure:
+    """The form in which solvers see a class."""
     return functions if isinstance(functions, Structure) else functions._structure
 
 

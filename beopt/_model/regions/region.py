@@ -1,8 +1,8 @@
 """The set in which one step's parameters θ lie, and all that a solver may ask of it."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -12,57 +12,13 @@ import numpy as np
 from beopt._exact import arrays
 from beopt._exact.arrays import Exact, Floats
 from beopt._exact.numbers import ONE
+from beopt._model.regions.constraints import Constraints as Constraints
+from beopt._model.regions.constraints import Ellipsoid as Ellipsoid
+from beopt._model.regions.constraints import Inequalities as Inequalities
 
 Theta = tuple[Fraction, ...]
 
 GRID = 10**14  # a rounded coordinate is a multiple of its size over this: certificates stay short
-
-
-class Inequalities(NamedTuple):
-    """matrix·θ ≤ limits."""
-
-    matrix: Exact
-    limits: Exact
-
-
-class Ellipsoid(NamedTuple):
-    """‖matrix·θ + offset‖₂ ≤ 1."""
-
-    matrix: Exact
-    offset: Exact
-
-
-@dataclass(frozen=True, eq=False)
-class Constraints:
-    """A region as a cone program states it: low ≤ θ ≤ high, and whatever cuts that box down."""
-
-    low: Exact
-    high: Exact
-    inequalities: Inequalities | None = None
-    ellipsoids: tuple[Ellipsoid, ...] = ()
-
-    @property
-    def only_bounds(self) -> bool:
-        return self.inequalities is None and not self.ellipsoids
-
-    def hold_at(self, theta: Exact) -> bool:
-        if (theta < self.low).any() or (theta > self.high).any():
-            return False
-        rows = self.inequalities
-        if rows is not None and (rows.matrix.dot(theta) > rows.limits).any():
-            return False
-        images = (matrix.dot(theta) + offset for matrix, offset in self.ellipsoids)
-        return all(image.dot(image) <= 1 for image in images)
-
-    def substituted(self, origin: Exact, unit: Exact) -> "Constraints":
-        """The constraints on u, where θ = origin + unit·u coordinate by coordinate."""
-        rows = self.inequalities
-        return Constraints(
-            (self.low - origin) / unit,
-            (self.high - origin) / unit,
-            rows and Inequalities(rows.matrix * unit, rows.limits - rows.matrix.dot(origin)),
-            tuple(Ellipsoid(m * unit, offset + m.dot(origin)) for m, offset in self.ellipsoids),
-        )
 
 
 class Normalised(NamedTuple):
@@ -86,12 +42,12 @@ class Region(ABC):
     @property
     @abstractmethod
     def constraints(self) -> Constraints:
-        """The set itself, exactly. Its bounds `low` and `high` should be tight."""
+        """The set itself, exactly. Its bounds `low` and `high` should be nearly tight."""
 
     @property
     @abstractmethod
     def centre(self) -> Exact:
-        """A point well inside."""
+        """A point well inside. In a flat set, only the equalities may be tight there."""
 
     @abstractmethod
     def support(self, directions: Exact) -> Exact:
@@ -121,14 +77,53 @@ class Region(ABC):
 
     def projected(self, theta: Floats) -> Floats:
         """A point of the set near `theta`, to the accuracy of floats. It need not be nearest."""
-        return arrays.floats(self.rounded(theta))
+        if self.constraints.ellipsoids or self._equalities is not None:
+            return arrays.floats(self.rounded(theta))
+        centre, rows = self._float_gauge
+        inside = np.clip(theta, *self.float_bounds)
+        reach = (rows @ (inside - centre)).max(initial=0)
+        return inside if reach <= 1 else centre + (inside - centre) / reach
+
+    @cached_property
+    def _float_gauge(self) -> tuple[Floats, Floats]:
+        """The centre c, and rows r such that the inequalities read r·(θ − c) ≤ 1."""
+        matrix, slacks = self._rows_at_centre
+        loose = slacks > 0
+        return arrays.floats(self.centre), arrays.floats(matrix[loose] / slacks[loose, None])
+
+    @cached_property
+    def _rows_at_centre(self) -> tuple[Exact, Exact]:
+        rows = self.constraints.inequalities
+        matrix = arrays.zeros((0, self.width)) if rows is None else rows.matrix
+        return matrix, self.constraints.slacks(self.centre)[: len(matrix)]
+
+    @cached_property
+    def _equalities(self) -> tuple[Exact, Exact] | None:
+        """For a flat set, rows E and a matrix L such that θ − L·E·(θ − centre) is in its plane.
+
+        That is the nearest such point when each coordinate is measured against its own extent.
+        """
+        from beopt._exact.linalg import independent_rows, pseudo_inverse
+
+        matrix, slacks = self._rows_at_centre
+        extent = self.constraints.high - self.constraints.low
+        tight = matrix[slacks == 0]
+        tight = tight[independent_rows(tight * extent)]
+        return (tight, extent[:, None] * pseudo_inverse(tight * extent)) if len(tight) else None
 
     def rounded(self, theta: Floats) -> Theta:
         """A rational point that is exactly in the set, and near `theta` if that nearly is."""
         point = self.on_grid(theta)
-        if self.contains(point):
+        if self._equalities is not None:
+            rows, lift = self._equalities
+            point = point - lift.dot(rows.dot(point - self.centre))
+        slacks = self.constraints.slacks(point)
+        if (violated := slacks < 0).any():  # go back toward the centre until every row holds
+            room = self.constraints.slacks(self.centre)[violated]
+            point = self._toward(point, math.floor((room / (room - slacks[violated])).min() * GRID))
+        if not self.constraints.ellipsoids or self.contains(point):
             return tuple(point)
-        inside, outside = 0, GRID  # bisect the segment from the centre to the point
+        inside, outside = 0, GRID  # and on, by bisection, until the ellipsoids do
         while outside - inside > 1:
             middle = (inside + outside) // 2
             if self.contains(self._toward(point, middle)):
@@ -164,7 +159,8 @@ class Region(ABC):
     def normalised(self) -> Normalised:
         """The set in coordinates of unit size, so that floats never see the problem's units."""
         low, high = self.constraints.low, self.constraints.high
-        origin, unit = (low + high) / 2, np.where(low < high, (high - low) / 2, np.array(ONE))
+        origin, unit = (low + high) / 2, (high - low) / 2
+        unit = np.where(low < high, unit, np.array(unit.max() or np.abs(origin).max() or ONE))
         return Normalised(origin, unit, self.substituted(origin, unit))
 
 

@@ -1,0 +1,143 @@
+"""Linear programs over one polyhedron Aθ ≤ b, in integers, so that every answer is exact.
+
+A vertex is given by a basis: d independent rows that hold with equality. The dual simplex method
+finds a first vertex, and the primal method walks along edges from there. Both fall back on Bland's
+rule, the lowest index first, wherever they could otherwise cycle.
+"""
+
+from fractions import Fraction
+from typing import Any, NamedTuple
+
+import numpy as np
+from flint import fmpq, fmpz_mat
+
+from beopt._exact import arrays, linalg
+from beopt._exact.arrays import Exact
+from beopt._exact.pacing import checkpoint
+
+
+class Empty(Exception):
+    """No θ satisfies all of `rows`."""
+
+    def __init__(self, rows: list[int]) -> None:
+        self.rows = sorted(rows)
+
+
+class Unbounded(Exception):
+    """The polyhedron holds a half-line in the direction `ray`."""
+
+    def __init__(self, ray: list[int]) -> None:
+        self.ray = ray
+
+
+class Optimum(NamedTuple):
+    """The greatest w·θ, a vertex that attains it, and the rows that meet at that vertex."""
+
+    value: Fraction
+    point: Exact
+    rows: tuple[int, ...]
+
+
+class _Basis(NamedTuple):
+    """The inverse of the matrix of `rows` is `adjugate` over `divisor`, which is positive."""
+
+    rows: tuple[int, ...]
+    adjugate: Any
+    divisor: Any
+
+    def exchanged(self, position: int, row: int, weights: list[Any]) -> "_Basis":
+        """With `row` at `position`. `weights` is that row times the adjugate."""
+        size, pivot = len(self.rows), weights[position]
+        column = fmpz_mat(size, 1, [self.adjugate[i, position] for i in range(size)])
+        shifted = [w - self.divisor if i == position else w for i, w in enumerate(weights)]
+        adjugate = (self.adjugate * pivot - column * fmpz_mat([shifted])) / self.divisor
+        rows = (*self.rows[:position], row, *self.rows[position + 1 :])
+        return _Basis(rows, adjugate, pivot) if pivot > 0 else _Basis(rows, -adjugate, -pivot)
+
+
+class Polyhedron:
+    """matrix·θ ≤ limits. Raises `Empty`, or `Unbounded` if the set holds a whole line.
+
+    >>> rows = np.array([[-1, 0], [0, -1], [2, 3]], object)
+    >>> triangle = Polyhedron(rows, np.array([0, 0, 1], object))
+    >>> triangle.maximise(np.array([1, 1], object)).value
+    Fraction(1, 2)
+    """
+
+    def __init__(self, matrix: Exact, limits: Exact) -> None:
+        rows = [arrays.as_integers(row)[0].tolist() for row in np.column_stack([matrix, limits])]
+        self._rows = [row[:-1] for row in rows]
+        self._limits = [row[-1] for row in rows]
+        self._matrix, self._width = fmpz_mat(self._rows), matrix.shape[1]
+        self._limit_column = fmpz_mat(len(rows), 1, self._limits)
+        independent = linalg.independent_rows(matrix)
+        if len(independent) < self._width:
+            self._refuse_line(matrix, limits)
+        square = fmpz_mat([self._rows[i] for i in independent])
+        divisor = abs(square.det())
+        adjugate = (square.inv() * divisor).numer_denom()[0]
+        self._last = self._first_vertex(_Basis(tuple(independent), adjugate, divisor))
+
+    def _refuse_line(self, matrix: Exact, limits: Exact) -> None:
+        """The set is empty exactly if its section by independent coordinates is."""
+        if columns := linalg.independent_rows(matrix.T):
+            Polyhedron(matrix[:, columns], limits)
+        elif (limits < 0).any():
+            raise Empty([int(limits.argmin())])
+        lines = self._matrix.nullspace()[0]
+        raise Unbounded([int(lines[i, 0]) for i in range(self._width)])
+
+    def _point(self, basis: _Basis) -> Any:
+        """The vertex, times the divisor."""
+        return basis.adjugate * fmpz_mat(self._width, 1, [self._limits[i] for i in basis.rows])
+
+    def _slacks(self, basis: _Basis) -> list[Any]:
+        return (self._limit_column * basis.divisor - self._matrix * self._point(basis)).entries()
+
+    def _weights(self, basis: _Basis, row: list[int]) -> list[Any]:
+        """`row` as a combination of the basis's rows, times the divisor."""
+        return (fmpz_mat([row]) * basis.adjugate).entries()
+
+    def _first_vertex(self, basis: _Basis) -> _Basis:
+        """Maximises the sum of the basis's own rows, for which that basis is dual feasible."""
+        objective = [sum(column) for column in zip(*(self._rows[i] for i in basis.rows))]
+        while True:
+            checkpoint()
+            violated = next((i for i, slack in enumerate(self._slacks(basis)) if slack < 0), None)
+            if violated is None:
+                return basis
+            weights = self._weights(basis, self._rows[violated])
+            prices = self._weights(basis, objective)
+            leaving = [
+                (fmpq(prices[j], w), basis.rows[j], j) for j, w in enumerate(weights) if w > 0
+            ]
+            if not leaving:
+                raise Empty([violated, *(i for i, w in zip(basis.rows, weights) if w)])
+            basis = basis.exchanged(min(leaving)[2], violated, weights)
+
+    def maximise(self, direction: Exact) -> Optimum:
+        """Raises `Unbounded` if there is no maximum. Each call starts where the last one ended."""
+        objective, denominator = arrays.as_integers(direction)
+        basis = self._last = self._climb(self._last, objective.tolist())
+        point, divisor = arrays.objects(map(int, self._point(basis).entries())), int(basis.divisor)
+        value = Fraction(objective.dot(point), divisor * denominator)
+        return Optimum(value, arrays.objects(Fraction(x, divisor) for x in point), basis.rows)
+
+    def _climb(self, basis: _Basis, objective: list[int]) -> _Basis:
+        stalled = False
+        while True:
+            checkpoint()
+            prices = self._weights(basis, objective)
+            improving = [j for j, price in enumerate(prices) if price < 0]
+            if not improving:
+                return basis
+            leaving = min(improving, key=(basis.rows if stalled else prices).__getitem__)
+            edge = [-basis.adjugate[i, leaving] for i in range(self._width)]
+            rates = (self._matrix * fmpz_mat(self._width, 1, edge)).entries()
+            slacks = self._slacks(basis)
+            blocking = [(fmpq(slacks[i], rate), i) for i, rate in enumerate(rates) if rate > 0]
+            if not blocking:
+                raise Unbounded(list(map(int, edge)))
+            length, entering = min(blocking)
+            stalled = length == 0
+            basis = basis.exchanged(leaving, entering, self._weights(basis, self._rows[entering]))
