@@ -1,5 +1,7 @@
 """From the document of a model file to a `Problem`."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from fractions import Fraction
 from functools import partial
 from typing import Any
@@ -11,12 +13,13 @@ from beopt._exact import limits
 from beopt._exact.numbers import ONE, bounded, index, rational, whole
 from beopt._formats import schema
 from beopt._formats.documents import check_header
-from beopt._model.classes.continuous import LinearClass, TabularClass
-from beopt._model.classes.finite import FiniteClass, ProductClass
+from beopt._model.classes.continuous import TabularClass
 from beopt._model.classes.structure import mark_class_rounded
+from beopt._model.distributions import Distributions
 from beopt._model.dynamics import Dynamics, Outcome, Row, probability_row, rounded_rows
+from beopt._model.known import Known
 from beopt._model.mdp import MDP, assemble, mark_mdp_rounded
-from beopt._model.problem import FunctionClass, Known, Problem
+from beopt._model.problem import Problem
 from beopt._model.readers.gaps import checked_rule, filled_step
 from beopt._model.readers.layouts import ModelArrays
 from beopt._model.readers.states import checked_names, terminal_states
@@ -62,21 +65,19 @@ def decode(document: Any, unavailable: str = "error") -> Problem:
     rule = "copy" if checked_rule(unavailable) == "copy" else model.unavailable
     with rounded_rows():
         mdp = _sparse_mdp(model, rule) if sparse else _dense_mdp(model, rule)
-    try:
-        functions = _functions(model.functions, mdp)
-    except InputError as error:
-        raise InputError(f"functions: {error}") from None
+    with _within("functions"):
+        functions = model.functions.build(mdp) if model.functions else TabularClass.for_mdp(mdp)
     if model.precision:
         mark_mdp_rounded(mdp, model.precision.mdp)
         mark_class_rounded(functions, model.precision.functions)
+    with _within("distributions"):
+        family = model.distributions and _distributions(model.distributions, mdp)
     known = []
     for position, answer in enumerate(model.known):
-        try:
+        with _within(f"known[{position}]"):
             known.append(Known(**dict(answer)))
-        except InputError as error:
-            raise InputError(f"known[{position}]: {error}") from None
     name, description = model.name or "", model.description or ""
-    return Problem(mdp, functions, name, description, model.eps, tuple(known))
+    return Problem(mdp, functions, name, description, model.eps, tuple(known), distributions=family)
 
 
 def _start(start: Any, states: _Axis) -> Any:
@@ -178,19 +179,17 @@ def _outcomes(row: Any, states: _Axis, where: str) -> list[Outcome]:
     return [(t, mass, rewards.get(t, shared)) for t, mass in masses.items()]
 
 
-def _functions(given: Any, mdp: MDP) -> FunctionClass:
-    if isinstance(given, schema.Finite):
-        return FiniteClass(given.q, names=given.names)
-    if isinstance(given, schema.Product):
-        return ProductClass(given.layers)
-    if isinstance(given, schema.Linear):
-        return LinearClass(given.features, given.radius, given.norm, mdp.shape[0])
-    box = (
-        TabularClass.for_mdp(mdp)
-        if given is None or given.low is None or given.high is None
-        else given
-    )
-    low, high = (getattr(given, name, None) for name in ("low", "high"))
-    return TabularClass(
-        mdp.shape, box.low if low is None else low, box.high if high is None else high
-    )
+def _distributions(given: Any, mdp: MDP) -> Distributions:
+    if (given.laws is None) == (given.policies is None):
+        raise InputError("give laws, or else policies")
+    if given.policies is None:
+        return Distributions(given.laws, names=given.names)
+    return Distributions.from_policies(mdp, given.policies, names=given.names)
+
+
+@contextmanager
+def _within(key: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{key}: {error}") from None

@@ -7,14 +7,13 @@ import numpy as np
 
 from beopt._exact import limits
 from beopt._exact.numbers import exact_text
-from beopt._model.classes.continuous import LinearClass, TabularClass
-from beopt._model.classes.finite import FiniteClass, ProductClass
-from beopt._model.classes.structure import structure
+from beopt._model.classes.structure import FunctionClass, definition, structure
 from beopt._model.distributions import Distributions
 from beopt._model.dynamics import Row
+from beopt._model.known import Known, format_version
 from beopt._model.mdp import MDP, dynamics_of, mdp_precision, start_of
 from beopt._model.measures import OPTIONS
-from beopt._model.problem import FunctionClass, Known, Problem
+from beopt._model.problem import Problem
 
 
 def plain(value: Any) -> Any:
@@ -31,15 +30,29 @@ def plain(value: Any) -> Any:
 
 
 def encode(problem: Problem) -> dict[str, Any]:
-    from beopt._formats.schema import FORMAT, VERSION
+    """The document, in the oldest version of the format that can hold it."""
+    from beopt._formats.schema import FORMAT
 
     optional = {"name": problem.name, "description": problem.description, "eps": plain(problem.eps)}
-    document = {"format": FORMAT, "version": VERSION, **{k: v for k, v in optional.items() if v}}
-    document |= encode_mdp(problem.mdp) | {"functions": encode_functions(problem.functions)}
+    body = {key: value for key, value in optional.items() if value}
+    body |= encode_mdp(problem.mdp) | {"functions": encode_functions(problem.functions)}
+    if problem.distributions is not None:
+        body["distributions"] = encode_distributions(problem.distributions)
     parts = {"mdp": mdp_precision(problem.mdp), "functions": structure(problem.functions).precision}
     if rounded := {part: precision for part, precision in parts.items() if precision}:
-        document["precision"] = rounded
-    return document | ({"known": list(map(_known, problem.known))} if problem.known else {})
+        body["precision"] = rounded
+    if problem.known:
+        body["known"] = list(map(_known, problem.known))
+    new_keys = "distributions" in body or "precision" in body
+    versions = 1 + new_keys, class_version(body["functions"]), *map(format_version, problem.known)
+    return {"format": FORMAT, "version": max(versions), **body}
+
+
+def class_version(encoded: dict[str, Any]) -> int:
+    """The first version of the model format that has this class, as `encode_functions` gave it."""
+    by_pair = any(isinstance(encoded[key][0], list) for key in ("low", "high") if key in encoded)
+    is_old = encoded["kind"] in ("finite", "product", "tabular", "linear")
+    return 1 if is_old and not by_pair and encoded.get("norm") != 1 else 2
 
 
 def encode_mdp(mdp: MDP) -> dict[str, Any]:
@@ -78,18 +91,8 @@ def encode_mdp(mdp: MDP) -> dict[str, Any]:
 
 
 def encode_functions(functions: FunctionClass) -> dict[str, Any]:
-    fields: dict[str, Any]
-    if isinstance(functions, FiniteClass):
-        fields = ({"names": functions.names} if functions.names else {}) | {"q": functions.q}
-    elif isinstance(functions, ProductClass):
-        fields = {"layers": functions.layers}
-    elif isinstance(functions, TabularClass):
-        fields = {"low": functions.low, "high": functions.high}
-    else:
-        assert isinstance(functions, LinearClass)
-        features = functions.features[0] if functions._shared else functions.features
-        fields = {"norm": functions.norm, "radius": functions.radius, "features": features}
-    return {"kind": functions.kind} | {key: plain(value) for key, value in fields.items()}
+    """The kind of the class, and the numbers that define it."""
+    return {"kind": functions.kind} | {k: plain(v) for k, v in definition(functions).items()}
 
 
 def encode_distributions(family: Distributions) -> dict[str, Any]:

@@ -20,8 +20,9 @@ _DATA_TYPES = {1, 2, 3, 4, 5, 6, 7, 9, 12, 13, 16, 17, 18}
 _CELL, _CHARACTERS, _SPARSE, _LAST_NUMERIC = 1, 4, 5, 15
 _COMPLEX_FLAG = 0x800
 
-_LISTS = ("states", "actions", "names", "start", "terminal", "low", "high", "radius")
-_TEXTS = ("format", "name", "description", "layout", "unavailable")
+_LISTS = ("states", "actions", "names", "start", "terminal", "radius")
+_VECTORS_OR_TABLES = ("low", "high", "b", "groups", "constant", "distances")
+_TEXTS = ("format", "name", "description", "layout", "unavailable", "kind")
 _SINGLE = ("version", "horizon", "eps", "norm", *_TEXTS)
 
 
@@ -134,14 +135,23 @@ def parse_mat(content: bytes) -> dict[str, Any]:
     for key, value in found.items():
         if key in (*_LISTS, *_SINGLE):
             found[key] = _flat(value, key)
+        elif key in _VECTORS_OR_TABLES:
+            is_table = isinstance(value, np.ndarray) and value.size not in value.shape
+            found[key] = value if is_table else _flat(value, key)
+        elif key == "decreasing" and isinstance(value, np.ndarray) and value.dtype == bool:
+            found[key] = _flat(value, key)
         elif key == "q":
             found[key] = _padded(value, 4)
         elif key == "features":
             found[key] = _padded(value, 3)
-        elif key == "layers" and isinstance(value, list):
+        elif key in ("layers", "laws") and isinstance(value, list):
             found[key] = [_padded(layer, 3) for layer in value]
-        elif key == "layers":
+        elif key in ("layers", "laws"):
             found[key] = _padded(value, 4)
+    for key in found.keys() & {"order", "policies"}:
+        raise InputError(
+            f"{key}: indices are not read from a .mat file, where they could count from 0 or 1"
+        )
     if "layout" not in found and "transitions" in found:
         found["layout"] = _evident_layout(found["transitions"])
     _warn_of_indices(found)

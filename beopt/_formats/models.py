@@ -17,6 +17,7 @@ from beopt._formats.documents import format_json, parse_json, parse_toml
 from beopt._formats.encode import encode
 from beopt._formats.files import FilePath
 from beopt._model.classes.continuous import TabularClass
+from beopt._model.distributions import Distributions
 from beopt._model.mdp import MDP
 from beopt._model.problem import FunctionClass, Known, Problem
 from beopt._model.readers.gaps import checked_rule
@@ -25,13 +26,19 @@ from beopt._model.readers.wrappers import make_environment, typed_options
 WRITTEN_SUFFIXES = (".json", ".toml", ".npz", ".csv")
 SUFFIXES = (".json", ".toml", ".npz", ".mat")  # of files that can be nothing but a model
 
-_CLASS_KEYS = {
+# A file of plain arrays has the first kind of class for which it holds the key.
+_KIND_BY_KEY = {
     "q": "finite",
     "layers": "product",
-    "features": "linear",
-    "low": "tabular",
-    "high": "tabular",
+    "A": "polytope",
+    "radius": "linear",
+    "groups": "aggregated",
+    "constant": "lipschitz",
 }
+_CLASS_KEYS = (
+    *_KIND_BY_KEY,
+    *("kind", "names", "features", "norm", "b", "low", "high", "order", "decreasing", "distances"),
+)
 _WHOLE = re.compile(r"[0-9]{1,15}\.0+")
 _ENVIRONMENT = re.compile(r"[\w./-]+-v\d+")
 
@@ -51,6 +58,9 @@ def load(
 
     A transition list gets that class too, and needs `horizon` unless it has a step column. Its
     `start` is a state as the file names it, or probabilities by state. `decimal` is "." or ",".
+
+    >>> load("riverswim:states=3", horizon=2).mdp
+    MDP(horizon=2, states=3, actions=2)
     """
     checked_rule(unavailable)
     file = files.as_path(path)
@@ -116,17 +126,28 @@ def _unwrapped(key: str, array: Any) -> Any:
 
 def _named_arrays(found: dict[str, Any]) -> dict[str, Any]:
     document: dict[str, Any] = {"format": "beopt-model", "version": 1}
+    if "functions" in found:
+        raise InputError(
+            "functions: store the class as q, layers, features and radius, or low and high"
+        )
     for key, value in found.items():
-        if key in (*_CLASS_KEYS, "radius", "norm", "names"):
+        if key in _CLASS_KEYS:
             document.setdefault("functions", {})[key] = value
-            document["functions"] |= {"kind": _CLASS_KEYS[key]} if key in _CLASS_KEYS else {}
-        elif key != "functions":
-            document[key] = value
+        elif key in ("laws", "policies"):
+            document.setdefault("distributions", {})[key] = value
         else:
-            raise InputError(
-                "functions: store the class as q, layers, features and radius, or low and high"
-            )
+            document[key] = value
+    if "functions" in document and (kind := _evident_kind(document["functions"])):
+        document["functions"].setdefault("kind", kind)
     return document
+
+
+def _evident_kind(keys: dict[str, Any]) -> str | None:
+    if named := [kind for key, kind in _KIND_BY_KEY.items() if key in keys]:
+        return named[0]
+    if "low" in keys or "high" in keys:
+        return "bounded" if "features" in keys else "tabular"
+    return "linear" if "features" in keys else None
 
 
 def _by_name(text: str, horizon: int | None, unavailable: str) -> Problem:
@@ -169,11 +190,18 @@ def save(
     description: str | None = None,
     eps: Any = None,
     known: Iterable[Known] | None = None,
+    distributions: Distributions | None = None,
 ) -> None:
     """Write a model exactly, as JSON, TOML or .npz by the suffix. `mdp` may be a `Problem`.
 
     A .csv file is a transition list. It holds the MDP alone, so it needs no class, and an
-    `InputWarning` names what it leaves out.
+    `InputWarning` names what it leaves out. The keyword arguments replace the `Problem`'s own.
+
+    >>> import tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     save(f"{folder}/model.toml", load("separation"), eps="1/3")
+    ...     load(f"{folder}/model.toml").eps
+    Fraction(1, 3)
     """
     as_list = files.as_path(path).suffix.lower() == ".csv"
     if as_list and functions is None and isinstance(mdp, MDP):
@@ -184,6 +212,7 @@ def save(
         "description": description,
         "eps": eps,
         "known": known,
+        "distributions": distributions,
     }
     changes: dict[str, Any] = {key: value for key, value in given.items() if value is not None}
     if isinstance(mdp, Problem):
@@ -234,12 +263,17 @@ def _toml(document: dict[str, Any]) -> str:
             for key, value in table.items()
         )
 
-    top = {key: value for key, value in document.items() if key != "functions"}
-    return f"{lines(top)}\n[functions]\n{lines(document['functions'])}"
+    tables = [key for key in ("functions", "distributions") if key in document]
+    top = {key: value for key, value in document.items() if key not in tables}
+    return lines(top) + "".join(f"\n[{key}]\n{lines(document[key])}" for key in tables)
 
 
 def model_schema() -> dict[str, Any]:
-    """The JSON Schema of a model file."""
+    """The JSON Schema of a model file, for editors and validators.
+
+    >>> model_schema()["required"]
+    ['format', 'version', 'transitions']
+    """
     from beopt._formats.schema import json_schema
 
     return json_schema()

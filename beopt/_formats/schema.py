@@ -1,134 +1,104 @@
-"""The keys of a model file. Numbers and arrays are checked where they are read, by place."""
+"""The keys of a model file, and its JSON Schema."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, WithJsonSchema, create_model
+from pydantic import BaseModel, Field, ValidationError, create_model
 
 from beopt._errors import InputError, brief, suggestion
+from beopt._formats.classes import AnyClass
+from beopt._formats.keys import (
+    ARRAY,
+    BY_STATE,
+    NUMBER,
+    REFERENCE,
+    Array,
+    Names,
+    Number,
+    Reference,
+    Strict,
+    described,
+)
 from beopt._model.known import QUANTITIES
 from beopt._model.measures import OPTIONS
 
-FORMAT, VERSION = "beopt-model", 1
-
-_NUMBER = {"type": ["number", "string"]}
-_ARRAY = {"type": "array"}
+FORMAT, VERSION = "beopt-model", 2
 
 
-def _described(*forms: dict[str, Any]) -> WithJsonSchema:
-    return WithJsonSchema({"anyOf": list(forms)} if len(forms) > 1 else forms[0])
-
-
-_BY_STATE = {"type": "object", "additionalProperties": _NUMBER}
-Number = Annotated[Any, _described(_NUMBER)]
-Array = Annotated[Any, _described(_ARRAY)]
-Numbers = Annotated[Any, _described(_NUMBER, _ARRAY)]
-Reference = Annotated[Any, _described({"type": ["integer", "string"]})]
-Names = Annotated[
-    Any, _described({"type": "integer", "minimum": 1}, {**_ARRAY, "items": {"type": "string"}})
-]
-
-
-class _Strict(BaseModel):
-    model_config = ConfigDict(extra="forbid", strict=True)
-
-
-class Row(_Strict):
+class Row(Strict):
     """The outcomes of one state and action: `next` with `reward`, or else `outcomes`."""
 
     step: int | None = Field(None, description="Overrides the row without a step, at this step.")
     state: Reference
     action: Reference
-    next: Annotated[Any, _described({"type": ["integer", "string"]}, _BY_STATE)] = None
-    reward: Annotated[Any, _described(_NUMBER, _BY_STATE)] = None
+    next: Annotated[Any, described(REFERENCE, BY_STATE)] = None
+    reward: Annotated[Any, described(NUMBER, BY_STATE)] = None
     outcomes: Array = Field(None, description="Triples [next state, probability, reward].")
-
-
-class Finite(_Strict):
-    kind: Literal["finite"]
-    q: Array = Field(description="Shape (n, H, S, A).")
-    names: list[str] | None = None
-
-
-class Product(_Strict):
-    kind: Literal["product"]
-    layers: Array = Field(description="H arrays of shape (n_h, S, A).")
-
-
-class Tabular(_Strict):
-    """A bound that is left out is that of the default box."""
-
-    kind: Literal["tabular"]
-    low: Numbers = None
-    high: Numbers = None
-
-
-class Linear(_Strict):
-    kind: Literal["linear"]
-    features: Array = Field(description="Shape (S, A, d) or (H, S, A, d).")
-    radius: Numbers
-    norm: Annotated[Any, _described({"enum": [2, "2", "inf"]})] = 2
 
 
 # `Known` checks the quantity and the options, as their records say.
 _OPTIONS: dict[str, Any] = {
-    name: (Annotated[Any, _described(dict(option.schema))], option.default)
+    name: (Annotated[Any, described(dict(option.schema))], option.default)
     for name, option in OPTIONS.items()
 }
 KnownAnswer: Any = create_model(
     "KnownAnswer",
-    __base__=_Strict,
-    quantity=(Annotated[Any, _described({"enum": list(QUANTITIES)})], ...),
-    value=(Annotated[Any, _described(_NUMBER, {"type": "boolean"})], ...),
+    __base__=Strict,
+    quantity=(Annotated[Any, described({"enum": list(QUANTITIES)})], ...),
+    value=(Annotated[Any, described(NUMBER, {"type": "boolean"})], ...),
     **_OPTIONS,
     reason=(str, "computed"),
 )
 
 
-class Precision(_Strict):
+class OwnFamily(Strict):
+    """The family "custom": `laws`, or else the `policies` that induce them."""
+
+    laws: Array = Field(None, description="H arrays of shape (n_h, S, A).")
+    policies: Array = Field(None, description="Each (H, S) actions, or (H, S, A) probabilities.")
+    names: Array = Field(None, description="One list, or one for each step.")
+
+
+class Precision(Strict):
     """The floats that the numbers were computed in. It sets the default tolerances."""
 
     mdp: Literal["float64", "float32", "float16"] | None = None
     functions: Literal["float64", "float32", "float16"] | None = None
 
 
-class Model(_Strict):
+class Model(Strict):
     """An episodic MDP with a function class. Strings such as "1/3" are exact numbers."""
 
     schema_: str | None = Field(None, alias="$schema")
     format: Literal["beopt-model"]
-    version: Literal[1]
+    version: Literal[1, 2]
     name: str | None = None
     description: str | None = None
     eps: Number = None
     horizon: int | None = None
     states: Names = None
     actions: Names = None
-    start: Annotated[Any, _described({"type": ["integer", "string"]}, _BY_STATE, _ARRAY)] = 0
+    start: Annotated[Any, described(REFERENCE, BY_STATE, ARRAY)] = 0
     transitions: Array = Field(description="Rows, or a dense array that goes with `rewards`.")
     rewards: Array = None
     layout: str | None = None
-    terminal: Annotated[Any, _described({"type": ["integer", "string"]}, _ARRAY)] = Field(
+    terminal: Annotated[Any, described(REFERENCE, ARRAY)] = Field(
         None, description="The episode ends on entering these states, which need no rows."
     )
     unavailable: Literal["error", "copy"] = Field(
         "error", description="With copy, a missing action repeats its state's first available one."
     )
-    functions: (
-        Annotated[Finite | Product | Tabular | Linear, Field(discriminator="kind")] | None
-    ) = None
-    known: list[KnownAnswer] = []
+    functions: Annotated[AnyClass, Field(discriminator="kind")] | None = None
+    distributions: OwnFamily | None = None
+    known: list[KnownAnswer] = Field(default_factory=list)
     precision: Precision | None = None
 
 
-_CLASSES: dict[Any, type[BaseModel]] = {
-    "finite": Finite,
-    "product": Product,
-    "tabular": Tabular,
-    "linear": Linear,
-}
+_CLASSES = {get_args(x.model_fields["kind"].annotation)[0]: x for x in get_args(AnyClass)}
+_PARTS = {"known": KnownAnswer, "precision": Precision, "distributions": OwnFamily}
 
 
 def validated(shape: type[BaseModel], document: Any, where: str = "") -> Any:
+    """`document` as a record of `shape`. The error names the first bad key by its place."""
     try:
         return shape.model_validate(document)
     except ValidationError as failure:
@@ -137,10 +107,8 @@ def validated(shape: type[BaseModel], document: Any, where: str = "") -> Any:
     path = list(error["loc"])
     if path[:1] == ["functions"] and len(path) > 1:
         shape = _CLASSES.get(path.pop(1), shape)
-    elif path[:1] == ["known"] and len(path) > 1:
-        shape = KnownAnswer
-    elif path[:1] == ["precision"] and len(path) > 1:
-        shape = Precision
+    elif len(path) > 1:
+        shape = _PARTS.get(str(path[0]), shape)
     place = (
         where + "".join(f"[{p}]" if isinstance(p, int) else f".{p[:60]}" for p in path)
     ).lstrip(".")
@@ -159,9 +127,10 @@ def validated(shape: type[BaseModel], document: Any, where: str = "") -> Any:
 
 
 def json_schema() -> dict[str, Any]:
+    """The schema of the newest version, which also describes every older file."""
     schema = Model.model_json_schema()
     schema["$defs"]["Row"] = Row.model_json_schema()
-    schema["properties"]["transitions"]["items"] = {"anyOf": [{"$ref": "#/$defs/Row"}, _ARRAY]}
+    schema["properties"]["transitions"]["items"] = {"anyOf": [{"$ref": "#/$defs/Row"}, ARRAY]}
     return {
         "$schema": "https://json-schema.org/draft/2020-12/schema",
         **schema,

@@ -10,7 +10,6 @@ from beopt._errors import InputWarning
 from beopt._exact import limits
 from beopt._exact.numbers import ONE, exact_text, rational, written_number
 from beopt._formats import files
-from beopt._formats.encode import encode_functions
 from beopt._formats.files import FilePath
 from beopt._formats.transition_columns import REQUIRED
 from beopt._formats.transition_names import written_names
@@ -69,8 +68,8 @@ def _left_out(problem: Problem) -> list[str]:
     """What a transition list cannot hold of `problem`, and reading it would not restore."""
     box = TabularClass.for_mdp(problem.mdp)
     lost = {
-        "the class": not isinstance(problem.functions, TabularClass)
-        or encode_functions(problem.functions) != encode_functions(box),
+        "the class": problem.functions != box,
+        "the distributions": problem.distributions is not None,
         "the start": start_of(problem.mdp) != {0: ONE},
         "eps": problem.eps is not None,
         "the known answers": bool(problem.known),

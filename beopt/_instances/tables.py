@@ -15,8 +15,9 @@ from beopt._exact.numbers import positive, whole
 from beopt._exact.table import Table, entries
 from beopt._model.classes.continuous import LinearClass
 from beopt._model.classes.finite import FiniteClass
+from beopt._model.families import PAPER_FAMILIES
 from beopt._model.mdp import MDP
-from beopt._model.problem import FAMILIES, FunctionClass, Known, Problem
+from beopt._model.problem import FunctionClass, Known, Problem
 
 HALF = Fraction(1, 2)
 
@@ -53,7 +54,7 @@ def separation(m: int = 6) -> Problem:
     return _unrewarded(
         1 + np.eye(m, dtype=int),
         HALF,
-        *(Known("be", min(m, 4), HALF, family, reason=reason) for family in FAMILIES),
+        *(Known("be", min(m, 4), HALF, family, reason=reason) for family in PAPER_FAMILIES),
         Known("eluder", m - 1, HALF, reason="f_i − f_m is 1 at a_i and 0 at the other a_j, j < m"),
         Known("rank", m, reason="the identity plus the all-ones matrix is invertible"),
     )

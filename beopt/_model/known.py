@@ -5,6 +5,7 @@ from typing import Any
 
 from beopt._errors import InputError, brief, choice
 from beopt._exact.numbers import rational
+from beopt._model.families import PAPER_FAMILIES
 from beopt._model.measures import MEASURES, OPTIONS
 
 ASSUMPTIONS = ("realizable", "complete")
@@ -58,4 +59,5 @@ def format_version(known: Known) -> int:
     """The first version of the model format that can hold this answer."""
     unusual = (o.since for name, o in OPTIONS.items() if getattr(known, name) != o.default)
     measure = MEASURES.get(known.quantity)
-    return max([measure.since if measure else 1, *unusual])
+    family = 1 if known.family in PAPER_FAMILIES else 2
+    return max([measure.since if measure else 1, family, *unusual])

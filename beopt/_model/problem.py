@@ -21,7 +21,16 @@ FAMILIES = PAPER_FAMILIES  # transitional
 
 @dataclass(frozen=True)
 class Problem:
-    """What a model file holds. `eps` is the scale that commands use when none is given."""
+    """What a model file holds: an MDP and a class of one shape, and what is known about them.
+
+    `eps` is the scale that commands use when none is given, `known` has answers for `verify_known`
+    to recheck, and `distributions` is the family that files and commands call "custom".
+
+    >>> from beopt import TabularClass
+    >>> mdp = MDP([[[1]]], [[1]], horizon=2)
+    >>> Problem(mdp, TabularClass.for_mdp(mdp), eps=0.1).eps
+    Fraction(1, 10)
+    """
 
     mdp: MDP
     functions: FunctionClass
@@ -60,8 +69,8 @@ class Problem:
 def check_class(functions: Any, name: str = "functions") -> None:
     if not isinstance(functions, FunctionClass):
         raise InputError(
-            f"{name}: expected a FiniteClass, ProductClass, TabularClass or LinearClass, "
-            f"got {type(functions).__name__}"
+            f"{name}: expected a FiniteClass, ProductClass, TabularClass, LinearClass or "
+            f"PolytopeClass, got {type(functions).__name__}"
         )
 
 

@@ -96,7 +96,7 @@ FAULTS = {
         functions={"kind": "linear", "features": [], "radious": 1}
     ),
     "did you mean 'tabular'": handwritten(functions={"kind": "tabluar"}),
-    "version 2 is newer than this beopt": handwritten(version=2, novelty=1),
+    "version 3 is newer than this beopt": handwritten(version=3, novelty=1),
     "format must be 'beopt-model'": handwritten(format="beopt-certificate"),
     "the class is empty": handwritten(functions={"kind": "finite", "q": []}),
     "but the MDP has (3, 2, 2)": handwritten(horizon=3),
