@@ -37,10 +37,13 @@ from ._measures.dimension.profile_result import ProfilePoint as ProfilePoint
 from ._measures.dimension.result import DimensionResult as DimensionResult
 from ._measures.rank import RankResult as RankResult
 from ._measures.rank import bellman_rank as bellman_rank
+from ._model.classes.closure import bellman_closure as bellman_closure
 from ._model.classes.continuous import LinearClass as LinearClass
 from ._model.classes.continuous import TabularClass as TabularClass
 from ._model.classes.finite import FiniteClass as FiniteClass
 from ._model.classes.finite import ProductClass as ProductClass
+from ._model.classes.polytope import PolytopeClass as PolytopeClass
+from ._model.distributions import Distributions as Distributions
 from ._model.known import Known as Known
 from ._model.mdp import MDP as MDP
 from ._model.mdp import greedy_policy as greedy_policy
