@@ -1,4 +1,5 @@
 from . import catalogue as catalogue
+from . import spaces as spaces
 from . import testing as testing
 from ._checker.checker import CertificateCheck as CertificateCheck
 from ._checker.checker import check_certificate as check_certificate
@@ -61,6 +62,10 @@ from ._optimism.result import Survival as Survival
 from ._runtime.budget import Stop as Stop
 from ._studies.comparison import Comparison as Comparison
 from ._studies.comparison import compare as compare
+from ._studies.conjectures.api import maximise as maximise
+from ._studies.conjectures.api import refute as refute
+from ._studies.conjectures.results import Maximum as Maximum
+from ._studies.conjectures.results import Refutation as Refutation
 from ._studies.figures import plot as plot
 from ._studies.report import Report as Report
 from ._studies.report import report as report
