@@ -12,10 +12,12 @@ import numpy as np
 from beopt._errors import InputError, brief, suggestion
 from beopt._exact import limits
 from beopt._exact.numbers import whole, written_number
+from beopt._exact.table import Table
 from beopt._formats import binary, delimited, files, matlab
 from beopt._formats.documents import format_json, parse_json, parse_toml
 from beopt._formats.encode import encode
 from beopt._formats.files import FilePath
+from beopt._instances.tables import table_problem
 from beopt._model.classes.continuous import TabularClass
 from beopt._model.distributions import Distributions
 from beopt._model.mdp import MDP
@@ -183,7 +185,7 @@ def _parameter(text: str) -> Any:
 
 def save(
     path: FilePath,
-    mdp: MDP | Problem,
+    mdp: MDP | Problem | Table,
     functions: FunctionClass | None = None,
     *,
     name: str | None = None,
@@ -193,6 +195,9 @@ def save(
     distributions: Distributions | None = None,
 ) -> None:
     """Write a model exactly, as JSON, TOML or .npz by the suffix. `mdp` may be a `Problem`.
+
+    A `Table` is written as a model with one step, one state and no reward, whose dirac BE
+    dimension is the table's dimension.
 
     A .csv file is a transition list. It holds the MDP alone, so it needs no class, and an
     `InputWarning` names what it leaves out. The keyword arguments replace the `Problem`'s own.
@@ -204,6 +209,10 @@ def save(
     Fraction(1, 3)
     """
     as_list = files.as_path(path).suffix.lower() == ".csv"
+    if isinstance(mdp, Table):
+        if as_list:
+            raise InputError(f"{path}: a table is saved as a model, in .toml, .json or .npz")
+        mdp = table_problem(mdp)
     if as_list and functions is None and isinstance(mdp, MDP):
         functions = TabularClass.for_mdp(mdp)
     given = {
