@@ -103,8 +103,8 @@ def test_previews_and_dropped_tables_change_no_answer(kind, monkeypatch, tmp_pat
         return [[step.value for step in result.steps] for result in found]
 
     whole = answers()
-    monkeypatch.setattr(listed, "_PREVIEW_SIDE", 2)
-    monkeypatch.setattr(listed, "_PREVIEW_CELLS", 4)
+    monkeypatch.setattr(listed, "PREVIEW_SIDE", 2)
+    monkeypatch.setattr(listed, "PREVIEW_CELLS", 4)
     monkeypatch.setattr(table_stage, "_RESTING_BYTES", 0)
     assert answers() == whole
 

@@ -123,6 +123,22 @@ def _arithmetic_form(table: Table) -> tuple[NDArray[Any], int]:
     return table._cells, table._denominator
 
 
+def with_labels(table: Table, rows: Labels, columns: Labels) -> Table:
+    """The same entries under these labels."""
+    labelled = _build(table._cells, table._denominator)
+    labelled.row_labels, labelled.column_labels = rows, columns
+    return labelled
+
+
+def table_reading(table: Table) -> Reading | None:
+    """How the table was read, if it came from a file."""
+    return table._reading
+
+
+def record_reading(table: Table, reading: Reading) -> None:
+    table._reading = reading
+
+
 def as_table(values: Any, name: str) -> Table:
     return values if isinstance(values, Table) else Table(values, name=name)
 
@@ -146,6 +162,17 @@ def machine_integers(table: Table) -> Integers | None:
     """None unless 64 bits hold the numerators."""
     cells = table._cells
     return Integers(cells, table._denominator, _largest(cells)) if cells.dtype == np.int64 else None
+
+
+def integer_rows(table: Table) -> tuple[list[list[int]], int] | None:
+    """The numerators as Python's integers, and their denominator, unless that is very long."""
+    cells, denominator = _arithmetic_form(table)
+    rows = cells.tolist()
+    return (rows, denominator) if cells.dtype != object or _all_integers(rows) else None
+
+
+def _all_integers(rows: list[list[Any]]) -> bool:
+    return all(type(cell) is int for row in rows for cell in row)
 
 
 def cell_bytes(table: Table) -> int:

@@ -16,8 +16,9 @@ import pyomo.environ as pyo
 from beopt._errors import InputError
 from beopt._exact.table import Table
 from beopt._runtime.budget import Budget, Stop
-from beopt._sequences.ranked import RankedTable
-from beopt._sequences.sequence import Chain, prefix_load
+from beopt._sequences.outcome import Found, Outcome, Refuted, Unknown
+from beopt._sequences.ranked import RankedTable, Span
+from beopt._sequences.sequence import Chain, Convention
 from beopt._sequences.stage import GaveUp
 from beopt._solvers.highs import solve_milp
 
@@ -37,7 +38,7 @@ _QUICK = {
 }
 
 
-def sequence_model(table: RankedTable, places: int, ranks: tuple[int, int], budget: Budget) -> Any:
+def sequence_model(table: RankedTable, places: int, ranks: Span, budget: Budget) -> Any:
     """Maximise the length of a sequence whose least witness has its size within `ranks`.
 
     For a table of small integers the model is exact. For others a sum that ties with a witness
@@ -129,28 +130,36 @@ class MilpSearcher:
         self._table, self._budget = table, budget
         self.effort, self.waiting = 0.0, False  # as in `Searcher`
 
-    def find(self, length: int, pause: Callable[[], bool]) -> Chain | None:
+    def find(self, length: int, pause: Callable[[], bool], ranks: Span | None = None) -> Outcome:
+        """Whether a sequence of `length` exists that has its least witness within `ranks`."""
         table = self._table
-        for ranks in table.bands(table.first, table.last, _BAND_RATIO):
-            if pause():
-                break
-            if table.deadline_bound(ranks) < length:
-                continue
-            model = sequence_model(table, length, ranks, self._budget)
-            self.effort += 2e-4 * model.nvariables()
-            if not any(k == length - 1 for k, _, _ in model.pick):
-                continue
-            for used in model.used.values():
-                used.setlb(1)
-            while (answer := solve_milp(model, self._budget, **_QUICK)).loaded:
-                picked = sorted(key for key, pick in model.pick.items() if pick.value > 0.5)
-                _, rows, columns = zip(*picked)
-                if chain := table.chain(rows, columns):
-                    return chain
-                self._forbid(model, rows, columns)
-            if answer.bound > -np.inf:
-                self._budget.check()
-                raise GaveUp(Stop.SOLVER_FAILURE)
+        try:
+            for band in table.bands(*(ranks or (table.first, table.last)), _BAND_RATIO):
+                if pause():
+                    return Unknown()
+                if table.deadline_bound(band) >= length and (chain := self._solve(length, band)):
+                    return Found(chain)
+        except GaveUp as failure:
+            return Unknown(failure.stop)
+        return Refuted("milp", exact=False)
+
+    def _solve(self, length: int, band: Span) -> Chain | None:
+        """A sequence, or None if the band's model is infeasible. Otherwise raises `GaveUp`."""
+        model = sequence_model(self._table, length, band, self._budget)
+        self.effort += 2e-4 * model.nvariables()
+        if not any(k == length - 1 for k, _, _ in model.pick):
+            return None
+        for used in model.used.values():
+            used.setlb(1)
+        while (answer := solve_milp(model, self._budget, **_QUICK)).loaded:
+            picked = sorted(key for key, pick in model.pick.items() if pick.value > 0.5)
+            _, rows, columns = zip(*picked)
+            if chain := self._table.chain(rows, columns):
+                return chain
+            self._forbid(model, rows, columns)
+        if answer.bound > -np.inf:
+            self._budget.check()
+            raise GaveUp(Stop.SOLVER_FAILURE)
         return None
 
     def _forbid(self, model: Any, rows: tuple[int, ...], columns: tuple[int, ...]) -> None:
@@ -158,7 +167,7 @@ class MilpSearcher:
         table = self._table
         values = [[table.sizes[table.ranks[g, j]] for j in columns] for g in rows]
         places = range(len(rows))
-        heavy = max(places, key=lambda k: prefix_load(values[k], k))
+        heavy = max(places, key=lambda k: table.convention.load(values[k], k))
         weak = min(places, key=lambda k: values[k][k])
         g, cover = rows[heavy], [columns[k] for k in range(heavy) if values[heavy][k]]
         witness = sum(
@@ -171,8 +180,12 @@ class MilpSearcher:
             model.ties.add(sum(model.before[k, g, i] for i in cover) + witness <= len(cover))
 
 
-def whole_model(table: Table, eps: Fraction) -> Any:
-    ranked = RankedTable(table, eps)
+def whole_model(table: Table, eps: Fraction, convention: Convention) -> Any:
+    """One model for every length and scale, whose optimum is the dimension."""
+    ranked = RankedTable(table, eps, convention=convention)
+    too_large = InputError(f"table: its model would pass {MOST_VARIABLES:,} variables")
+    if not ranked.complete:
+        raise too_large
     if not ranked.ranks.size:
         model = pyo.ConcreteModel(name="independent_sequence")
         model.used = pyo.Var([0], domain=pyo.Binary)
@@ -189,4 +202,4 @@ def whole_model(table: Table, eps: Fraction) -> Any:
             ranked, ranked.deadline_bound(), (ranked.first, ranked.last), Budget()
         )
     except GaveUp:
-        raise InputError(f"table: its model would pass {MOST_VARIABLES:,} variables") from None
+        raise too_large from None

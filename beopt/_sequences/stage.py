@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from fractions import Fraction
 
 from beopt._runtime.budget import Budget, Stop
+from beopt._sequences.outcome import Bound, bound
 from beopt._sequences.sequence import Chain, empty_chain
 
 Progress = Callable[[int, int], None]
@@ -12,8 +13,8 @@ Progress = Callable[[int, int], None]
 class GaveUp(Exception):
     """A stage cannot narrow its bracket any further."""
 
-    def __init__(self, reason: Stop) -> None:
-        self.reason = reason
+    def __init__(self, stop: Stop) -> None:
+        self.stop = stop
 
 
 def contradiction(length: int, bound: int) -> AssertionError:
@@ -23,15 +24,24 @@ def contradiction(length: int, bound: int) -> AssertionError:
 
 
 class Stage:
-    """One step's question. Its bracket is valid at every moment, whatever interrupts it."""
+    """One step's question. Its bracket is valid at every moment, whatever interrupts it.
 
-    def __init__(self, eps: Fraction, upper: int, source: str = "counting") -> None:
+    `best` is the longest sequence so far. `bound` is the least upper bound, and `exact_bound` the
+    least one that trusts no floating-point solver. `stuck` says why no more can be done.
+    """
+
+    def __init__(
+        self, eps: Fraction, upper: int, source: str = "counting", reason: str | None = None
+    ) -> None:
         self.eps = eps
         self.best = empty_chain(eps)
-        self.upper = self.exact_upper = upper
-        self.source = self._exact_source = source
+        self.bound = self.exact_bound = bound(upper, source, reason=reason)
         self.stuck: Stop | None = None
         self.report: Callable[[], None] = lambda: None
+
+    @property
+    def upper(self) -> int:
+        return self.bound.value
 
     def prepare(self, floor: int, budget: Budget) -> None:
         """Find cheap bounds. Sequences no longer than `floor` are of no interest."""
@@ -45,26 +55,31 @@ class Stage:
         """Free memory while other stages work."""
 
     def offer(self, chain: Chain | None) -> None:
+        """Raise the lower bound, if this sequence is the longest so far."""
         if chain and len(chain) > len(self.best):
             self.best = chain
             self._reconcile()
             self.report()
 
-    def cap(self, upper: int, source: str, exact: bool = True) -> None:
-        if exact and upper < self.exact_upper:
-            self._exact_source, self.exact_upper = source, upper
-        if upper < self.upper:
-            self.source, self.upper = source, upper
+    def cap(self, upper: int, source: str, exact: bool = True, reason: str | None = None) -> None:
+        """Lower the upper bound, if this one is the least so far."""
+        self.tighten(bound(upper, source, exact, reason))
+
+    def tighten(self, new: Bound) -> None:
+        """`cap` for a bound that is already made."""
+        if new.exact and new.value < self.exact_bound.value:
+            self.exact_bound = new
+        if new.value < self.upper or (new is self.exact_bound and new.value == self.upper):
+            self.bound = new
             self._reconcile()
             self.report()
 
     def _reconcile(self) -> None:
         """A rechecked sequence outranks a numerical bound. It can never pass an exact one."""
-        if len(self.best) > self.exact_upper:
-            raise contradiction(len(self.best), self.exact_upper)
+        if len(self.best) > self.exact_bound.value:
+            raise contradiction(len(self.best), self.exact_bound.value)
         if len(self.best) > self.upper:
-            self.source, self.upper = self._exact_source, self.exact_upper
-            self.stuck = Stop.SOLVER_FAILURE
+            self.bound, self.stuck = self.exact_bound, Stop.SOLVER_FAILURE
 
 
 def narrow(
@@ -86,7 +101,7 @@ def narrow(
         try:
             work(floor(stage), budget)
         except GaveUp as failure:
-            stage.stuck = failure.reason
+            stage.stuck = failure.stop
         if stage.upper <= floor(stage) or stage.stuck:
             stage.rest(for_good=True)
 

@@ -1,176 +1,180 @@
 """The dimension of one table, by the search or by the MILP."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
 from fractions import Fraction
-from typing import Any
+from typing import Any, NamedTuple
 
-from beopt._exact.pacing import OutOfTime
 from beopt._exact.table import Table, cell_bytes
 from beopt._runtime.budget import Budget, Stop
-from beopt._sequences.beam import Beam
+from beopt._sequences.counting import Census, Side, census_bound
+from beopt._sequences.outcome import Bound, Found, Refuted, Unknown, bound
 from beopt._sequences.ranked import RankedTable
-from beopt._sequences.search.driver import Searcher
 from beopt._sequences.search.state import ALL_RULES, Rule
-from beopt._sequences.sequence import Chain
+from beopt._sequences.sequence import STANDARD, Chain, Convention
 from beopt._sequences.stage import GaveUp, Stage
+from beopt._sequences.table_search import TableSearch
+from beopt._sequences.tiny import solve_tiny
 
-_BEAM_SHARE = 0.1
-_BEAM_SHARE_WHEN_FAR = 0.4  # of the time, while the bracket is too wide to close soon
-_BEAM_DELAY = 0.2  # in nominal seconds, as all effort is
-_WAIT_SECONDS = 0.05  # between two pauses while the kernel compiles
-_BUILD_EFFORT = 1e-6  # for each entry of a table
-_RESTING_BYTES = 2**27  # over the tables of all steps
-_MOST_SIZES = 5_000_000  # with more distinct sizes the search would pass 1 GiB
+_BUILD_EFFORT = 1e-6  # in nominal seconds, for each entry of a table
+_RESTING_BYTES = 2**27  # over the tables of all stages
+_NO_ROOM = (
+    "A sequence of length {} would need more witnesses with room for the load of its late places "
+    "than there are, even if each met only its own smallest entries."
+)
 
 
-@dataclass(frozen=True)
-class NamedTable:
-    """A table, and what its rows and columns stand for.
-
-    `bound` is set if some rows or columns were left out, and then bounds the whole table.
-    """
+class NamedTable(NamedTuple):
+    """A table, and what its rows and columns stand for. Unless `complete`, some are left out."""
 
     table: Table
     witness: Callable[[int], Any] = int
     distribution: Callable[[int], Any] = int
-    bound: int | None = None
+    complete: bool = True
 
     def translate(self, chain: Chain) -> Chain:
-        return replace(
-            chain,
-            witnesses=tuple(map(self.witness, chain.witnesses)),
-            distributions=tuple(map(self.distribution, chain.distributions)),
-        )
+        """The chain with names in place of the table's indices."""
+        witnesses = tuple(map(self.witness, chain.witnesses))
+        distributions = tuple(map(self.distribution, chain.distributions))
+        return Chain(witnesses, distributions, chain.values, chain.scale_squared)
 
 
-@dataclass(frozen=True)
-class TableSource:
-    """A table that is built only when it is needed, and a bound known before that.
+class TableSource(NamedTuple):
+    """A table of step `step` that is built only when it is needed, and a bound known before that.
 
-    `preview` quickly builds a part of it, or all of a small one. `steps` tables share the memory.
-    `determinant` computes a bound that is worth its cost when only a part has been built.
+    `preview` quickly builds a part of it, or all of a small one. `peers` tables share the memory.
+    `fallback` computes a bound that is worth its cost when only a part has been built.
     """
 
     build: Callable[[Budget], NamedTable]
-    upper: int
+    upper: Bound
     preview: Callable[[Budget], NamedTable] | None = None
-    steps: int = 1
-    determinant: Callable[[], int] | None = None
+    step: int = 0
+    peers: int = 1
+    fallback: Callable[[], Bound] | None = None
 
 
 class TableStage(Stage):
-    """Refutes lengths from the top down, so that the upper bound falls as time passes."""
+    """Refutes lengths from the top down, so that the upper bound falls as time passes.
+
+    The target is the next length to decide. It equals the upper bound, unless only a part of the
+    table could be built: a refutation in the part says nothing of the whole.
+    `sides` gives the words for the rows and the columns, should a reason need them.
+    """
 
     def __init__(
-        self, source: TableSource, eps: Fraction, method: str, threads: int, rules: Rule = ALL_RULES
+        self,
+        source: TableSource,
+        eps: Fraction,
+        method: str,
+        threads: int,
+        sides: Callable[[], tuple[Side, Side]],
+        convention: Convention = STANDARD,
+        rules: Rule = ALL_RULES,
     ) -> None:
-        super().__init__(eps, source.upper)
+        super().__init__(eps, source.upper.value, source.upper.source, source.upper.reason)
         self._source, self._method, self._threads, self._rules = source, method, threads, rules
-        self._searcher: Any = None
-        self._work: tuple[NamedTable, RankedTable, Beam] | None = None
+        self._sides, self._convention = sides, convention
+        self._work: tuple[NamedTable, TableSearch] | None = None
         self._tried: list[tuple[int, float]] = []
-        self._target = source.upper
-        self._beam_credit = -_BEAM_DELAY * _BEAM_SHARE
+        self._target = self.upper
 
     def prepare(self, floor: int, budget: Budget) -> None:
         named = (self._source.preview or self._source.build)(budget)
-        self._start(named, floor, budget)
-        if self._source.preview and named.bound is not None:
-            if self._source.determinant:
-                self.cap(self._source.determinant(), "determinant")
-            self._work, self._target = None, self.upper
-
-    def _start(self, named: NamedTable, floor: int, budget: Budget) -> None:
-        ranked = RankedTable(named.table, self.eps, merge=Rule.DUPLICATES in self._rules)
-        beam = Beam(ranked, self._tried)
-        self._work = named, ranked, beam
-        if beam.tried:
+        if named.complete and self._method == "search" and self._solve_tiny(named):
             return
-        self._lower_target(min(ranked.ranks.shape), "counting")
-        if Rule.DEADLINES in self._rules:
-            self._lower_target(ranked.deadline_bound(), "counting")
-        try:
-            if self._target > floor:
-                beam.start(self._target, budget)
-        finally:
-            self.offer(named.translate(beam.best))
+        self._start(named, floor, budget)
+        if self._source.preview and not named.complete:
+            if self._source.fallback:
+                self.tighten(self._source.fallback())
+            self._work, self._target = None, self.upper
 
     def advance(self, floor: int, budget: Budget) -> None:
         if self._work:
-            self._try_target(floor, budget)
+            self._decide_target(floor, budget)
             return
         named = self._source.build(budget)
-        self._start(named, floor, budget)
+        search = self._start(named, floor, budget)
         # Stay until the building has paid, since the table may be dropped again at the next rest.
-        effort = _BUILD_EFFORT * named.table.shape[0] * named.table.shape[1]
-        while effort > 0 and self.upper > (floor := max(floor, len(self.best))):
+        paid = _BUILD_EFFORT * named.table.shape[0] * named.table.shape[1]
+        while search.effort < paid and self.upper > (floor := max(floor, len(self.best))):
             budget.check()
-            effort -= self._try_target(floor, budget)
-
-    def _try_target(self, floor: int, budget: Budget) -> float:
-        """Find or refute a sequence of the target's length. Returns the effort spent."""
-        assert self._work
-        named, ranked, beam = self._work
-        if self._target <= floor or len(ranked.sizes) > _MOST_SIZES:
-            raise GaveUp(Stop.SIZE_LIMIT)
-        searcher = self._searcher = self._searcher or self._new_searcher(ranked, budget)
-        began = credited = searcher.effort
-        spare: Beam | None = None
-
-        def pause() -> bool:
-            nonlocal credited, spare
-            far = self._target > max(floor, len(self.best)) + 3 and budget.limited
-            share = _BEAM_SHARE_WHEN_FAR if far else _BEAM_SHARE
-            self._beam_credit += (searcher.effort - credited) * share / (1 - share)
-            credited = searcher.effort
-            try:
-                budget.check()
-                if searcher.waiting and budget.limited:
-                    # Its finds count only if time runs out, or the answer would depend on the wait.
-                    spare = spare or Beam(ranked, beam.tried)
-                    spare.effort -= share * _WAIT_SECONDS
-                    if spare.effort < 0:
-                        spare.widen(budget)
-                while self._beam_credit > 0 and len(beam.best) < self._target:
-                    self._beam_credit += beam.effort
-                    beam.widen(budget)
-                    self._beam_credit -= beam.effort
-            finally:
-                self.offer(named.translate(beam.best))
-            return len(self.best) >= self._target
-
-        try:
-            found = searcher.find(self._target, pause)
-        except (OutOfTime, KeyboardInterrupt):
-            if spare:
-                self.offer(named.translate(spare.best))
-            raise
-        if found:
-            self.offer(named.translate(found))
-        elif len(self.best) < self._target:
-            self._lower_target(self._target - 1, self._method)
-        return searcher.effort - began
+            self._decide_target(floor, budget)
 
     def rest(self, for_good: bool) -> None:
-        self._searcher = None
         if self._work and not for_good:
-            named, ranked, beam = self._work
-            held = ranked.sizes.ranks.size * (2 * cell_bytes(named.table) + 20)
-            if self._source.steps == 1 or held * self._source.steps <= _RESTING_BYTES:
+            named, search = self._work
+            search.release()
+            held = search.table.sizes.ranks.size * (2 * cell_bytes(named.table) + 20)
+            if self._source.peers == 1 or held * self._source.peers <= _RESTING_BYTES:
                 return
-            self._tried = beam.tried
+            self._tried = search.beam.tried
         self._work = None
 
-    def _new_searcher(self, ranked: RankedTable, budget: Budget) -> Any:
-        if self._method == "milp":
-            from beopt._sequences.milp import MilpSearcher
+    def _solve_tiny(self, named: NamedTable) -> bool:
+        """Close the bracket at once, if the table is tiny."""
+        if not (answer := solve_tiny(named.table, self.eps, self._convention)):
+            return False
+        self.offer(named.translate(answer.chain))
+        counted = self._counted(named, answer.rows, answer.columns, len(answer.chain))
+        self._learn_counted(counted or bound(len(answer.chain), "search"))
+        return True
 
-            return MilpSearcher(ranked, budget)
-        return Searcher(ranked, self._threads, self._rules)
+    def _counted(self, named: NamedTable, rows: Census, columns: Census, most: int) -> Bound | None:
+        """The bound by counting rows or columns, if it is at most `most`."""
+        repeats = self._convention.scale == "each"
+        if len(rows.groups) <= min(most, len(columns.groups)) and not (repeats and rows.groups):
+            return census_bound(rows, self._sides()[0], "witness", named.witness)
+        if len(columns.groups) <= most:
+            return census_bound(columns, self._sides()[1], "element", named.distribution)
+        return None
 
-    def _lower_target(self, target: int, source: str) -> None:
+    def _learn_counted(self, new: Bound) -> None:
+        """A bound from the table itself has a more telling reason than an equal one from before."""
+        self.tighten(new)
+        if new.value == self.upper:
+            self.bound = self.exact_bound = new
+
+    def _start(self, named: NamedTable, floor: int, budget: Budget) -> TableSearch:
+        ranked = RankedTable(
+            named.table, self.eps, Rule.DUPLICATES in self._rules, self._convention
+        )
+
+        def learn(chain: Chain) -> None:
+            if len(chain) > len(self.best):
+                self.offer(named.translate(chain))
+
+        search = TableSearch(ranked, learn, self._method, self._threads, self._rules, self._tried)
+        self._work = named, search
+        if not self._tried:
+            self._target = min(self._target, *ranked.ranks.shape)
+            counted = self._counted(named, ranked.row_census, ranked.column_census, self.upper)
+            if counted and named.complete and ranked.complete:
+                self._learn_counted(counted)
+            if Rule.DEADLINES in self._rules:
+                most = ranked.deadline_bound()
+                self._lower_target(bound(most, "counting", reason=_NO_ROOM.format(most + 1)))
+            if self._target > floor:
+                search.start(self._target, budget)
+        return search
+
+    def _decide_target(self, floor: int, budget: Budget) -> None:
         assert self._work
-        self._target = min(self._target, target)
-        if self._work[0].bound is None:
-            self.cap(target, source, exact=source != "milp")
+        named, search = self._work
+        target = min(self._target, self.upper)
+        if target <= floor:
+            raise GaveUp(Stop.SIZE_LIMIT)
+        match search.find(target, floor, budget):
+            case Found(chain):
+                self.offer(named.translate(chain))
+            case Refuted(source, exact):
+                self._lower_target(bound(target - 1, source, exact))
+            case Unknown(stop):
+                assert stop
+                raise GaveUp(stop)
+
+    def _lower_target(self, new: Bound) -> None:
+        assert self._work
+        named, search = self._work
+        self._target = min(self._target, new.value)
+        if named.complete and search.table.complete:
+            self.tighten(new)

@@ -51,7 +51,7 @@ def test_a_sequence_outranks_a_numerical_bound_and_never_an_exact_one():
     stage = Stage(Fraction(1), 5)
     stage.cap(0, "search", exact=False)
     stage.offer(chain)
-    assert (stage.upper, stage.source, stage.stuck) == (5, "counting", "solver-failure")
+    assert (stage.upper, stage.bound.source, stage.stuck) == (5, "counting", "solver-failure")
     with pytest.raises(AssertionError, match="contradicts the exact bound"):
         Stage(Fraction(1), 0).offer(chain)
 

@@ -66,7 +66,7 @@ def test_the_evidence_is_in_the_users_names():
     assert result.evidence[0][0] == residual[result.step, s, a]
 
 
-@pytest.mark.parametrize("limit", ["_MOST_CELLS", "_MOST_LAWS"])
+@pytest.mark.parametrize("limit", ["MOST_CELLS", "_MOST_LAWS"])
 def test_a_truncated_table_still_brackets_the_answer(limit, monkeypatch):
     problem = reference.random_problem("product", 3, states=3, horizon=3, count=4)
     arguments = problem.mdp, problem.functions, "1/20"

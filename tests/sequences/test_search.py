@@ -11,9 +11,10 @@ from hypothesis import given, settings
 
 import beopt
 from beopt import testing
+from beopt._sequences.outcome import Found
 from beopt._sequences.ranked import RankedTable
 from beopt._sequences.search import driver, kernel
-from beopt._sequences.search.small import ColumnSets
+from beopt._sequences.search.small import SmallSearch
 from beopt._sequences.search.state import ALL_RULES, Rule
 
 RULE_SETS = {"all": ALL_RULES, "none": Rule(0)}
@@ -49,7 +50,8 @@ def longest_by_search(table, eps, rules, threads=1):
     ranked = RankedTable(beopt.Table(table), eps, merge=Rule.DUPLICATES in rules)
     most = ranked.deadline_bound() if Rule.DEADLINES in rules else min(ranked.ranks.shape)
     searcher = driver.Searcher(ranked, threads, rules)
-    return next((n for n in range(most, 0, -1) if searcher.find(n, lambda: False)), 0)
+    outcomes = ((n, searcher.find(n, lambda: False)) for n in range(most, 0, -1))
+    return next((n for n, outcome in outcomes if isinstance(outcome, Found)), 0)
 
 
 @pytest.mark.parametrize("rules", RULE_SETS.values(), ids=RULE_SETS)
@@ -156,7 +158,7 @@ def test_the_sweep_over_sets_of_columns_agrees_with_brute_force():
     for seed in range(150):
         table, eps = random_table(seed, most=6)
         ranked = RankedTable(beopt.Table(table), eps)
-        sets = ColumnSets(ranked)
+        sets = SmallSearch(ranked)
         found = [n for n in range(1, 8) if any(sets.slices(n, ranked.first, ranked.last))]
         assert found == list(range(1, reference.dimension(table, eps) + 1)), seed
 

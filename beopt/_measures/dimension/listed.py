@@ -1,10 +1,12 @@
-"""The tables behind the dimensions of listed classes."""
+"""The tables behind the BE dimension of a listed class.
+
+Step h's table has a row for each link of the class, whose residual is f_h − T_h f_{h+1}, and a
+column for each distinct distribution of the family.
+"""
 
 import math
-from collections.abc import Callable
-from dataclasses import replace
 from fractions import Fraction
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -14,178 +16,132 @@ from beopt._exact import table as tables
 from beopt._exact.pacing import paced
 from beopt._exact.table import Table
 from beopt._measures.dimension.determinant import universal_bound
-from beopt._model.classes.finite import FiniteClass, ListedClass, ProductClass
-from beopt._model.laws import GreedyLaws, Laws
+from beopt._measures.dimension.differences import (
+    MOST_BYTES,
+    MOST_CELLS,
+    PREVIEW_CELLS,
+    PREVIEW_SIDE,
+)
+from beopt._model.classes.listed import Listed
+from beopt._model.families import POINT_FAMILIES, Family, family_laws, family_points
+from beopt._model.laws import Laws, LawSource
 from beopt._model.mdp import MDP, dense_law, dynamics_of
 from beopt._model.residuals import residual_table
 from beopt._runtime.budget import Budget
+from beopt._sequences.counting import size_bound
+from beopt._sequences.outcome import Bound, bound
+from beopt._sequences.sequence import Convention
 from beopt._sequences.table_stage import NamedTable, TableSource
 
-_MOST_CELLS = 4_000_000  # larger tables would pass 1 GiB once ranked and squared
-_MOST_BYTES = 200_000_000  # of the entries of one table, which may be long fractions
 _MOST_LAWS = 20_000
-_PREVIEW_SIDE = 400
-_PREVIEW_CELLS = _PREVIEW_SIDE**2
-
-
-def table_source(table: Table) -> TableSource:
-    rows, columns = table.shape
-    upper = min(rows, columns)
-
-    def corner(budget: Budget) -> NamedTable:
-        height = max(_PREVIEW_SIDE, _PREVIEW_CELLS // columns)
-        width = _PREVIEW_CELLS // min(rows, height)
-        return NamedTable(tables.select(table, slice(height), slice(width)), bound=upper)
-
-    large = rows * columns > 4 * _PREVIEW_CELLS
-    return TableSource(lambda budget: NamedTable(table), upper, corner if large else None)
-
-
-def difference_source(
-    values: Callable[[], Table], shape: tuple[int, int], pair: Any, steps: int = 1
-) -> TableSource:
-    """Every difference of two rows, for the eluder dimension. `pair` names a column."""
-    count, points = shape
-    upper = min(points, count * (count - 1) // 2)
-
-    def build(cells: int, budget: Budget) -> NamedTable:
-        table = values()
-        cells = min(cells, _MOST_BYTES // tables.cell_bytes(table))
-        distinct = np.arange(count)
-        if count * count * points > 2 * cells:
-            distinct = np.array(tables.distinct_rows(table))
-        kept = distinct[: max(2, math.isqrt(2 * cells // points))]
-        first, second = np.triu_indices(len(kept), 1)
-        return NamedTable(
-            tables.row_differences(tables.select(table, kept), first, second),
-            lambda row: (int(kept[first[row]]), int(kept[second[row]])),
-            pair,
-            None if len(kept) == len(distinct) else upper,
-        )
-
-    def preview(budget: Budget) -> NamedTable:
-        table = tables.select(values(), slice(math.isqrt(2 * _PREVIEW_SIDE)), slice(_PREVIEW_SIDE))
-        first, second = np.triu_indices(table.shape[0], 1)
-        differences = tables.row_differences(table, first, second)
-        return NamedTable(differences, lambda row: (int(first[row]), int(second[row])), pair, upper)
-
-    large = count * count * points > 8 * _PREVIEW_CELLS
-    return TableSource(partial(build, _MOST_CELLS), upper, preview if large else None, steps)
-
-
-def eluder_sources(functions: ListedClass) -> list[TableSource]:
-    horizon, states, actions = functions.shape
-    return [
-        difference_source(
-            partial(functions._table, h),
-            (len(layers), states * actions),
-            lambda column: divmod(column, actions),
-            horizon,
-        )
-        for h, layers in enumerate(functions.layers)
-    ]
 
 
 def bellman_sources(
-    mdp: MDP, functions: ListedClass, eps: Fraction, family: str, kind: str
+    mdp: MDP, functions: Listed, eps: Fraction, family: Family, kind: str, convention: Convention
 ) -> list[TableSource]:
+    """One table for each step."""
     horizon, states, actions = mdp.shape
-    points = states * actions if kind == "q" else states
-    whole = _BellmanTables(mdp, functions, family, kind, _MOST_CELLS, _MOST_LAWS)
+    points = (states * actions if kind == "q" else states) if family in POINT_FAMILIES else None
+    whole = _BellmanTables(mdp, functions, family, kind, MOST_CELLS, _MOST_LAWS)
 
     @cache
     def head() -> _BellmanTables:
-        cells, laws = min(_PREVIEW_CELLS, _MOST_CELLS), min(_PREVIEW_SIDE, _MOST_LAWS)
+        cells, laws = min(PREVIEW_CELLS, MOST_CELLS), min(PREVIEW_SIDE, _MOST_LAWS)
         return _BellmanTables(mdp, _head(functions), family, kind, cells, laws)
 
-    def counted(h: int) -> int:
-        links = _link_count(functions, h)
-        return min(links, points) if family == "dirac" else links
+    def preview(h: int, budget: Budget) -> NamedTable:
+        named = head().build(h, budget)
+        return named if head().functions is functions else named._replace(complete=False)
 
-    def build(h: int, preview: bool, budget: Budget) -> NamedTable:
-        part = head() if preview else whole
-        named, complete = part.build(h, budget)
-        if complete and part.functions is functions:
-            return named
-        return replace(named, bound=counted(h))
+    def determinant(h: int) -> Bound:
+        return bound(universal_bound(mdp, functions, h, eps, kind), "determinant")
 
     def source(h: int) -> TableSource:
-        bound = partial(universal_bound, mdp, functions, h, eps, kind)
-        table, preview = partial(build, h, False), partial(build, h, True)
-        return TableSource(
-            table, counted(h), preview, horizon, None if family == "dirac" else bound
-        )
+        if points is None and convention.scale == "each":  # the count of witnesses is no bound
+            upper = determinant(h)
+        else:
+            upper = size_bound(functions.link_count(h), points, convention)
+        later = None if points else partial(determinant, h)
+        return TableSource(partial(whole.build, h), upper, partial(preview, h), h, horizon, later)
 
     return [source(h) for h in range(horizon)]
 
 
-def _link_count(functions: ListedClass, h: int) -> int:
-    if isinstance(functions, FiniteClass):
-        return functions.size
-    return math.prod(map(len, functions.layers[h : h + 2]))
-
-
-def _head(functions: ListedClass) -> ListedClass:
-    """The first members or layers, which keep their indices. A small class is its own head."""
-    if isinstance(functions, FiniteClass):
-        most = max(1, min(_PREVIEW_SIDE, 2 * _PREVIEW_CELLS // math.prod(functions.shape)))
-        return functions if functions.size <= 2 * most else FiniteClass(functions.q[:most])
-    most = math.isqrt(_PREVIEW_SIDE)
-    if max(map(len, functions.layers)) <= 2 * most:
-        return functions
-    return ProductClass(layers[:most] for layers in paced(functions.layers))
+def _head(functions: Listed) -> Listed:
+    """The first members or layers, for a quick first sequence. A small class is its own head."""
+    most = math.isqrt(PREVIEW_SIDE)
+    if not functions.free_steps:
+        most = max(1, min(PREVIEW_SIDE, 2 * PREVIEW_CELLS // math.prod(functions.shape)))
+    return functions if max(map(len, functions.layers)) <= 2 * most else functions.head(most)
 
 
 class _BellmanTables:
-    """The table of each step, or as much of it as `most_cells` and the memory allow."""
+    """The table of each step, or as much of it as `cells`, `laws` and the memory allow."""
 
     def __init__(
-        self, mdp: MDP, functions: ListedClass, family: str, kind: str, most_cells: int, laws: int
+        self, mdp: MDP, functions: Listed, family: Family, kind: str, cells: int, laws: int
     ) -> None:
-        self.functions, self._mdp, self._kind, self._most_cells = functions, mdp, kind, most_cells
-        self._greedy = GreedyLaws(mdp, functions, laws) if family == "greedy" else None
+        self.functions, self._mdp, self._family, self._kind = functions, mdp, family, kind
+        self._most_cells, self._most_laws = cells, laws
 
-    def build(self, h: int, budget: Budget) -> tuple[NamedTable, bool]:
-        """The table, and whether it is complete."""
+    @cached_property
+    def _laws(self) -> LawSource:
+        return family_laws(self._mdp, self.functions, self._family, self._most_laws)
+
+    def build(self, h: int, budget: Budget) -> NamedTable:
         mdp, functions, kind = self._mdp, self.functions, self._kind
-        horizon, states, actions = mdp.shape
-        finite, links = isinstance(functions, FiniteClass), _link_count(functions, h)
-        found = self._greedy.at(h, kind, budget) if self._greedy else None
-        parts = functions._table(h), functions._table(h + 1), dynamics_of(mdp)[h].numbers
-        cells = min(self._most_cells, _MOST_BYTES // (2 * max(map(tables.cell_bytes, parts))))
-        # A finite class's residuals take no more room than the class itself.
-        rows = min(links, max(1, (limits.ENTRIES if finite else cells) // (states * actions)))
-        if found and links * len(found.laws) > cells:
-            rows = min(rows, max(math.isqrt(cells), cells // len(found.laws)))
-        kept = np.arange(rows)
-        if rows < links:
-            kept = np.sort(np.random.default_rng(0).choice(links, rows, replace=False))
+        points = family_points(mdp, self._family, h, kind)
+        found = self._laws.at(h, kind, budget) if points is None else None
+        kept = self._links_that_fit(h, len(found.laws) if found else 0)
         residuals = residual_table(mdp, functions, h, kind, budget, kept)
-        here, following = (side[kept] for side in functions._links(h))
+        here, following = (side[kept] for side in functions.links(h))
+        complete = len(kept) == functions.link_count(h)
 
         def witness(row: int) -> Any:
-            if finite:
+            if not functions.free_steps:
                 return int(here[row])
-            return int(here[row]), int(following[row]) if h + 1 < horizon else None
+            return int(here[row]), int(following[row]) if h + 1 < mdp.shape[0] else None
 
-        if not found:
-            point = (lambda column: divmod(column, actions)) if kind == "q" else int
-            return NamedTable(residuals, witness, point), rows == links
-        means, paths = self._means(residuals, found), found.paths
-        named = NamedTable(means, witness, lambda column: functions._member(paths[column]))
-        return named, found.complete and means.shape == (links, len(paths))
+        if found:
+            means = self._means(residuals, found)
+            complete = complete and found.complete and means.shape[1] == len(found.laws)
+            return NamedTable(means, witness, found.names.__getitem__, complete)
+        assert points
+        if len(points) < residuals.shape[1]:
+            residuals = tables.select(residuals, slice(None), list(points))
+
+        def point(column: int) -> Any:
+            return divmod(points[column], mdp.shape[2]) if kind == "q" else points[column]
+
+        return NamedTable(residuals, witness, point, complete)
+
+    def _links_that_fit(self, h: int, laws: int) -> np.ndarray:
+        """All the links, or a fixed sample of them."""
+        functions, (_, states, actions) = self.functions, self._mdp.shape
+        links = functions.link_count(h)
+        parts = functions.table(h), functions.table(h + 1), dynamics_of(self._mdp)[h].numbers
+        cells = min(self._most_cells, MOST_BYTES // (2 * max(map(tables.cell_bytes, parts))))
+        # The residuals of whole functions take no more room than the class itself.
+        room = cells if functions.free_steps else limits.ENTRIES
+        rows = min(links, max(1, room // (states * actions)))
+        if links * laws > cells:
+            rows = min(rows, max(math.isqrt(cells), cells // laws))
+        if rows == links:
+            return np.arange(links)
+        return np.sort(np.random.default_rng(0).choice(links, rows, replace=False))
 
     def _means(self, residuals: Table, found: Laws) -> Table:
         """Under as many of the laws as fit. One mean shows how long the numbers are."""
         rows, points = residuals.shape
         cells, side = self._most_cells, max(rows, points)
-        if side * len(found.laws) > _PREVIEW_SIDE:
+        if side * len(found.laws) > PREVIEW_SIDE:
             last = tables.from_fractions(dense_law(found.laws[-1], points)[None])
             sample = tables.inner_products(tables.select(residuals, slice(3)), last)
-            cells = min(cells, _MOST_BYTES // tables.cell_bytes(sample))
+            cells = min(cells, MOST_BYTES // tables.cell_bytes(sample))
         return tables.inner_products(residuals, law_table(found, points, max(1, cells // side)))
 
 
 def law_table(found: Laws, points: int, count: int | None = None) -> Table:
+    """The first `count` laws, or all of them, as rows of probabilities."""
     laws = paced(found.laws[:count])
     return tables.from_fractions(np.stack([dense_law(law, points) for law in laws]))

@@ -1,8 +1,4 @@
-"""The dimension as a function of ε.
-
-A sequence is valid for every ε below its least witness. So the dimension is at least k exactly when
-ε is below the k-th breakpoint, the greatest least witness of any sequence of length k.
-"""
+"""The dimension as a function of ε: in full where the tables can be built, and else on a grid."""
 
 from decimal import Context, Decimal
 from fractions import Fraction
@@ -12,170 +8,212 @@ import numpy as np
 
 from beopt._errors import InputError
 from beopt._exact import arrays, limits
-from beopt._exact.numbers import ONE, ZERO, positive
+from beopt._exact.numbers import ONE, ZERO, positive, sqrt_above
 from beopt._exact.pacing import paced
-from beopt._exact.table import Table, as_table
-from beopt._measures.dimension.api import bellman_question, eluder_question
+from beopt._exact.table import Table
+from beopt._measures.dimension.api import bellman_question, eluder_question, table_question
+from beopt._measures.dimension.fixed_profile import Piece, fixed_pieces
 from beopt._measures.dimension.profile_result import Profile, ProfilePoint
 from beopt._measures.dimension.question import Question
+from beopt._measures.dimension.solving import solve
+from beopt._model.classes.structure import FunctionClass, structure
+from beopt._model.families import Family, family_name
 from beopt._model.mdp import MDP
-from beopt._model.problem import FunctionClass
 from beopt._model.residuals import residual_range
 from beopt._runtime.budget import Budget, Stop, thread_count
-from beopt._sequences.beam import Beam
-from beopt._sequences.ranked import RankedTable
-from beopt._sequences.search.driver import Searcher
-from beopt._sequences.sequence import Chain
-from beopt._sequences.stage import contradiction, narrow
+from beopt._sequences.knowledge import Knowledge
+from beopt._sequences.stage import GaveUp
+from beopt._sequences.staircase import find_breakpoints
+from beopt._sequences.table_stage import NamedTable, TableSource
 
 _GRID_POINTS = 10
 _GRID_STEPS = 50
-_FIRST_STRIDE = 4  # in ranks
+_LEAST_EPS = Fraction(1, limits.MAGNITUDE)
 
 
 def de_profile(
     table: Any,
     *,
+    norm: int = 2,
+    scale: str = "common",
     smallest: Any = None,
     grid: Any = None,
     time_limit: float | None = None,
     threads: int | None = None,
 ) -> Profile:
-    """`de_dimension` for every ε, or for every ε from `smallest` on.
+    """`de_dimension` for every ε.
+
+    Args:
+        smallest: The ε at which the profile starts. The default is every ε above 0.
+        grid: A list of ε, to solve at those alone.
+
+    The other arguments are those of `de_dimension`.
 
     >>> de_profile([[1, "1/2"], [0, "1/4"]]).breakpoints
     (Fraction(1, 1), Fraction(1, 4))
     """
     budget = Budget(time_limit)
-    return profile(Question("de", as_table(table, "table")), smallest, grid, budget, threads)
+    return profile(table_question(table, norm, scale), smallest, grid, budget, threads)
 
 
 def eluder_profile(
     values: Any,
     *,
+    norm: int = 2,
+    scale: str = "common",
+    base: int | str | None = None,
     smallest: Any = None,
     grid: Any = None,
     time_limit: float | None = None,
     threads: int | None = None,
 ) -> Profile:
-    """`eluder_dimension` against ε: in full for tables and listed classes, else on a `grid`."""
+    """`eluder_dimension` against ε: in full for tables and listed classes, else on a grid.
+
+    The arguments are those of `eluder_dimension` and `de_profile`.
+
+    >>> [eluder_profile([[0, 0], [2, 0], [0, 1]]).at(eps).value for eps in ("1/2", 1, 2)]
+    [2, 1, 0]
+    """
     budget = Budget(time_limit)
-    return profile(eluder_question(values), smallest, grid, budget, threads)
+    return profile(eluder_question(values, norm, scale, base), smallest, grid, budget, threads)
 
 
 def be_profile(
     mdp: MDP,
     functions: FunctionClass,
-    family: str = "greedy",
+    family: Family = "greedy",
     kind: str = "q",
     *,
+    norm: int = 2,
+    scale: str = "common",
     smallest: Any = None,
     grid: Any = None,
     time_limit: float | None = None,
     threads: int | None = None,
 ) -> Profile:
-    """`be_dimension` against ε: in full for listed classes, and otherwise on a `grid`."""
+    """`be_dimension` against ε: in full for listed classes, and otherwise on a grid.
+
+    The arguments are those of `be_dimension` and `de_profile`.
+
+    >>> import beopt
+    >>> mdp = beopt.MDP([[[1], [1]]], [[0, 0]], horizon=1)
+    >>> be_profile(mdp, beopt.FiniteClass([[[[2, 0]]], [[[0, 1]]]])).breakpoints
+    (Fraction(2, 1), Fraction(1, 1))
+    """
     budget = Budget(time_limit)
-    return profile(bellman_question(mdp, functions, family, kind), smallest, grid, budget, threads)
+    question = bellman_question(mdp, functions, family, kind, norm, scale)
+    return profile(question, smallest, grid, budget, threads)
 
 
 def profile(
-    question: Question, smallest: Any, grid: Any, budget: Budget, threads: int | None
+    question: Question,
+    smallest: Any,
+    grid: Any,
+    budget: Budget,
+    threads: int | None,
+    known: Knowledge | None = None,
 ) -> Profile:
+    """The profile of a question. It starts from what is `known` of that, and adds to it."""
     least = None if smallest is None else positive(smallest, "smallest")
-    cores, found = thread_count(threads), _Breakpoints()
-    points = None if grid is not None else _staircase(question, least, found, budget, cores)
-    exact = points is not None and all(point.closed for point in points)
-    points = points or _on_grid(
-        question, _grid(question, least, grid, budget), found, budget, cores
-    )
-    stop = next((point.stop for point in points if point.stop), None)
+    cores, convention = thread_count(threads), question.convention
+    known = None if convention.scale == "fixed" else known or Knowledge(convention)
+    sources = question.sources(least or _LEAST_EPS) if grid is None else None
+    tables = _whole_tables(sources, budget) if sources else None
+    starts: tuple[Fraction, ...] = ()
+    if not sources or tables is None:
+        points = _on_grid(question, _grid(question, least, grid, budget), known, budget, cores)
+    elif known:
+        points = _staircase(question, sources, tables, least, known, budget, cores)
+    else:
+        pieces = _pieces(question, sources, tables, least or ZERO, budget, cores)
+        starts = tuple(piece.start for piece in pieces)
+        sizes = starts if convention.norm == 1 else map(sqrt_above, starts)
+        points = [ProfilePoint(eps, *piece[1:]) for eps, piece in zip(sizes, pieces)]
     return Profile(
-        question.name,
-        question.family,
-        question.kind,
-        exact,
-        stop,
-        tuple(found.sizes),
-        tuple(points),
-        "exact" if all(point.proof == "exact" for point in points) else "numerical",
-        question.reading,
+        question=question.name,
+        family=None if question.family is None else family_name(question.family),
+        kind=question.kind,
+        exact=tables is not None and all(point.closed for point in points),
+        stop=next((point.stop for point in points if point.stop), None),
+        breakpoints=tuple(x for x in known.breakpoints if x > points[0].eps) if known else (),
+        points=tuple(points),
+        proof="exact" if all(point.proof == "exact" for point in points) else "numerical",
+        read=question.reading,
+        norm=convention.norm,
+        scale=convention.scale,
+        base=question.base,
+        _starts=starts,
     )
 
 
-class _Breakpoints:
-    """Lower bounds on the breakpoints. Dropping a sequence's least witnesses leaves it valid."""
-
-    def __init__(self) -> None:
-        self.sizes: list[Fraction] = []
-
-    def learn(self, chain: Chain) -> None:
-        sizes = sorted((abs(row[i]) for i, row in enumerate(chain.values)), reverse=True)
-        self.sizes = [
-            *map(max, self.sizes, sizes),
-            *self.sizes[len(sizes) :],
-            *sizes[len(self.sizes) :],
-        ]
-
-    def lower(self, eps: Fraction) -> int:
-        return sum(eps < size for size in self.sizes)
+def _whole_tables(sources: list[TableSource], budget: Budget) -> list[NamedTable] | None:
+    """None if one is too large. If time runs out first, the list is empty."""
+    tables = []
+    with budget.guard():
+        for source in sources:
+            budget.check()
+            try:
+                tables.append(source.build(budget))
+            except GaveUp:
+                return None
+            if not tables[-1].complete:
+                return None
+        return tables
+    return []
 
 
 def _staircase(
-    question: Question, least: Fraction | None, found: _Breakpoints, budget: Budget, threads: int
-) -> list[ProfilePoint] | None:
-    """Each breakpoint is sought downward from the one before, in strides that double."""
-    floor = least or Fraction(1, limits.MAGNITUDE)
-    sources = question.sources(floor)
-    if sources is None:
-        return None
-    settled, most = 0, max(source.upper for source in sources)
-
-    def pause() -> bool:
-        budget.check()
-        return False
-
+    question: Question,
+    sources: list[TableSource],
+    tables: list[NamedTable],
+    least: Fraction | None,
+    known: Knowledge,
+    budget: Budget,
+    threads: int,
+) -> list[ProfilePoint]:
+    floor, stop = least or _LEAST_EPS, None
+    known.learn_bound(floor, max((source.upper for source in sources), key=lambda b: b.value))
     with budget.guard():
-        tables = []
-        for source in sources:
-            budget.check()
-            if (named := source.build(budget)).bound is not None:
-                return None
-            tables.append(RankedTable(named.table, floor))
-        most = max(table.deadline_bound() for table in tables)
-        tops = {table: table.last for table in tables if table.ranks.size}
-        for table in tops:
-            (beam := Beam(table)).start(most, budget)
-            found.learn(beam.best)
-        searchers = {table: Searcher(table, threads) for table in tops}
-        while settled < most:
-            for table in tops:
-                stride = _FIRST_STRIDE
-                while True:
-                    known = found.sizes[settled] if settled < len(found.sizes) else floor
-                    low, top = table.rank_above(known), tops[table]
-                    if low > top or settled >= table.deadline_bound((low, top)):
-                        break
-                    start = max(top + 1 - stride, (low + top + 1) // 2)
-                    if chain := searchers[table].find(settled + 1, pause, (start, top)):
-                        found.learn(chain)
-                    else:
-                        tops[table], stride = start - 1, 2 * stride
-                tops[table] = min(top, low - 1)
-                searchers[table].release()
-            if settled == len(found.sizes):
-                most = settled
-            else:
-                settled += 1
-    points = []
-    for eps in sorted({least or Fraction(0), *found.sizes}):
-        lower = found.lower(eps)
-        upper = lower if settled and eps >= found.sizes[settled - 1] else most
-        points.append(ProfilePoint(eps, lower, upper, None if lower == upper else budget.stop))
-    return points
+        try:
+            if tables:
+                find_breakpoints(tables, floor, question.convention, known, budget, threads)
+        except GaveUp as failure:
+            stop = failure.stop
+    scales = sorted({least or ZERO, *(eps for eps in known.marks if eps > floor)})
+    points = [_point(known, eps, max(eps, floor), stop or budget.stop) for eps in scales]
+    brackets = [(point.lower, point.upper, point.proof) for point in points]
+    return [point for i, point in enumerate(points) if not i or brackets[i] != brackets[i - 1]]
+
+
+def _point(known: Knowledge, shown: Fraction, eps: Fraction, stop: Stop | None) -> ProfilePoint:
+    lower, upper = known.lower(eps), known.bound(eps)
+    assert upper
+    stop = None if lower == upper.value else stop or Stop.SOLVER_FAILURE
+    return ProfilePoint(shown, lower, upper.value, stop, "exact" if upper.exact else "numerical")
+
+
+def _pieces(
+    question: Question,
+    sources: list[TableSource],
+    tables: list[NamedTable],
+    least: Fraction,
+    budget: Budget,
+    threads: int,
+) -> list[Piece]:
+    """For the fixed scale. What time leaves unsolved is one open piece, the first."""
+    pieces: list[Piece] = []
+    with budget.guard():
+        if tables:
+            fixed_pieces(question, [t.table for t in tables], least, pieces, budget, threads)
+    floor = question.convention.cost(least)
+    if not pieces or pieces[-1].start > floor:
+        most = max(source.upper.value for source in sources)
+        pieces.append(Piece(floor, 0, most, budget.stop if most else None))
+    return pieces[::-1]
 
 
 def _grid(question: Question, least: Fraction | None, grid: Any, budget: Budget) -> list[Fraction]:
+    """The user's grid, or a geometric one that ends above every witness."""
     if grid is not None:
         listed = arrays.raw_array(grid, "grid")
         arrays.require_axes(listed, "grid", "n")
@@ -189,7 +227,7 @@ def _grid(question: Question, least: Fraction | None, grid: Any, budget: Budget)
             if question.name == "be" and question.mdp:
                 top = max(top, np.abs(residual_range(question.mdp, subject, h)).max())
             else:
-                low, high = subject._exact_range(h)
+                low, high = structure(subject).exact_range(h)
                 top = max(top, (high - low).max())
     top = max(top * Fraction(21, 20), 2 * (least or ZERO)) or ONE
     bottom = least or max(_in_digits(top / 100, 2), Fraction(1, limits.MAGNITUDE))
@@ -205,37 +243,20 @@ def _in_digits(value: Fraction, digits: int) -> Fraction:
 
 
 def _on_grid(
-    question: Question, grid: list[Fraction], found: _Breakpoints, budget: Budget, threads: int
+    question: Question, grid: list[Fraction], known: Knowledge | None, budget: Budget, threads: int
 ) -> list[ProfilePoint]:
     """From the largest ε down, so that each solve starts from the sequence of the one before."""
-    answers: list[Any] = []
-    longest = None
+    solved: dict[Fraction, ProfilePoint] = {}
     for left, eps in reversed(list(enumerate(grid, start=1))):
         if budget.overdue and left > 1:
-            answers.append(None)
             budget.stop = budget.stop or Stop.TIME_LIMIT
             continue
         part = budget.part(budget.remaining / left)
-        stages = question.stages(eps, "search", threads)
-        if longest:
-            stages[longest[0]].offer(longest[1])
-        narrow(list(dict.fromkeys(stages)), True, part, None)
-        longest = max(enumerate(stage.best for stage in stages), key=lambda entry: len(entry[1]))
-        found.learn(longest[1])
-        answer = question.answer(list(enumerate(stages)), "search", part)
-        answers.append((answer, max(stage.exact_upper for stage in stages)))
-    points: list[ProfilePoint] = []
-    uppers: list[int] = []  # a bound at one ε holds at every larger one
-    exact_uppers: list[int] = []
-    for eps, solved in zip(grid, reversed(answers)):
-        answer, exact_upper = solved or answers[-1]
-        uppers.append(answer.upper)
-        exact_uppers.append(exact_upper)
-        lower, proven = found.lower(eps), min(exact_uppers)
-        if lower > proven:
-            raise contradiction(lower, proven)
-        upper = min([proven, *(bound for bound in uppers if bound >= lower)])
-        stop = None if lower == upper else answer.stop or budget.stop or Stop.SOLVER_FAILURE
-        proof = "exact" if upper == proven else "numerical"
-        points.append(ProfilePoint(eps, lower, upper, stop, proof))
-    return points
+        result = solve(question, eps, "search", part, threads, known=known)
+        solved[eps] = ProfilePoint(eps, result.lower, result.upper, result.stop, result.proof)
+    if known:
+        stops = (solved.get(eps, solved[grid[0]]).stop or budget.stop for eps in grid)
+        return [_point(known, eps, eps, stop) for eps, stop in zip(grid, stops)]
+    most = max(stage.upper for _, stage in question.stages(grid[0], "search", threads))
+    stop = budget.stop if most else None
+    return [solved.get(eps) or ProfilePoint(eps, 0, most, stop) for eps in grid]

@@ -1,7 +1,7 @@
 """The answer to a question about a dimension at every ε."""
 
 import bisect
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from typing import Any
 
@@ -33,6 +33,9 @@ class Profile(Displayable):
     It is at least k for every ε below `breakpoints[k − 1]`. `points` are brackets at increasing ε.
     If `exact`, the breakpoints are the true ones, and each point's value holds up to the next.
     `proof` is "numerical" if that of any point is.
+
+    With `scale="fixed"` the dimension can also rise with ε. There are then no breakpoints, and a
+    point whose ε is irrational has it rounded up.
     """
 
     question: str
@@ -44,13 +47,32 @@ class Profile(Displayable):
     points: tuple[ProfilePoint, ...]
     proof: str = "exact"
     read: Reading | None = field(default=None, repr=False, compare=False)
+    norm: int = field(default=2, repr=False)
+    scale: str = field(default="common", repr=False)
+    base: int | str | None = field(default=None, repr=False)
+    # For the fixed scale, unless on a grid: the ε of each point to the power `norm`, exactly.
+    _starts: tuple[Fraction, ...] = field(default=(), repr=False)
 
     def at(self, eps: Any) -> ProfilePoint:
-        """The bracket at any ε from the first point on."""
+        """The bracket at any ε from the first point on.
+
+        >>> import beopt
+        >>> beopt.de_profile([[1, "1/2"], [0, "1/4"]]).at("1/3").value
+        1
+        """
         scale = positive(eps, "eps")
         place = bisect.bisect_right(self.points, scale, key=lambda point: point.eps) - 1
+        if self._starts:
+            place = bisect.bisect_right(self._starts, scale**self.norm) - 1
         if place < 0:
             raise InputError(f"eps is below {show(self.points[0].eps)}, where the profile starts")
+        if self.scale == "fixed":
+            if not self._starts and self.points[place].eps != scale:
+                raise InputError(
+                    f'eps: {show(scale)} is not on the grid, and with scale="fixed" '
+                    "the value at one ε says nothing of another"
+                )
+            return replace(self.points[place], eps=scale)
         lower, before = sum(scale < point for point in self.breakpoints), self.points[place]
         stop = None if lower == before.upper else self.stop or Stop.SIZE_LIMIT
         return ProfilePoint(scale, lower, before.upper, stop, before.proof)
@@ -64,18 +86,20 @@ class Profile(Displayable):
             f"read: {self.read}" if self.read else "",
         )
         rows = [(with_decimal(point.eps), bracket(point), point.proof) for point in self.points]
-        title = f"{question_name(self.question, self.family, self.kind)} against ε"
+        title = f"{question_name(self)} against ε"
         header = "ε", "dimension", "upper bound"
         return [Section(title, lines, header, rows, "profile", self.__chart__)]
 
     def __chart__(self) -> Chart:
-        first = self.points[0].eps or min(self.breakpoints, default=1) / 2
-        marks = {first, *(point.eps for point in self.points), *self.breakpoints}
+        marks = {*(point.eps for point in self.points), *self.breakpoints}
+        first = self.points[0].eps or min(filter(None, marks), default=Fraction(1)) / 2
+        marks.add(first)
         scales = sorted(mark for mark in marks if mark >= first)
-        scales.append(2 * scales[-1])
+        if self.scale != "fixed" or self._starts:
+            scales.append(2 * scales[-1])
         lower, upper = zip(*((point.lower, point.upper) for point in map(self.at, scales)))
         band = None if lower == upper else (lower, upper)
         stairs = Series(list(map(float, scales)), lower, style="steps", band=band)
-        name = question_name(self.question, self.family, self.kind)
+        name = question_name(self)
         note = "shaded: up to the upper bound" if band else ""
         return Chart("The dimension against ε", [Panel("ε", name, [stairs], "log", "count", note)])

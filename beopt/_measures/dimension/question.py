@@ -1,21 +1,24 @@
-"""A question about a dimension: its stages, and the names that its answer uses."""
+"""A question about a dimension: its stages, and the words that its answer uses."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import partial
 from typing import Any
 
+from beopt._errors import InputError
 from beopt._exact.reading import Reading
-from beopt._exact.table import Table
-from beopt._measures.dimension import listed
-from beopt._measures.dimension.result import DimensionResult
-from beopt._model.classes.continuous import ContinuousClass
-from beopt._model.classes.finite import FiniteClass, ListedClass, ProductClass
-from beopt._model.mdp import MDP, pair_label, state_label
-from beopt._model.problem import FunctionClass
-from beopt._runtime.budget import Budget, Stop
+from beopt._exact.table import Table, table_reading
+from beopt._measures.dimension import differences, listed
+from beopt._model.classes.listed import Listed
+from beopt._model.classes.structure import FunctionClass, structure
+from beopt._model.families import PAPER_FAMILIES, POINT_FAMILIES, Family, law_label
+from beopt._model.mdp import MDP, mdp_reading, pair_label
+from beopt._sequences.counting import Side
+from beopt._sequences.sequence import STANDARD, Convention
 from beopt._sequences.stage import Stage
 from beopt._sequences.table_stage import TableSource, TableStage
+
+StepStage = tuple[int, Stage]  # a stage, and the step that it is about
 
 
 @dataclass(frozen=True)
@@ -25,108 +28,112 @@ class Question:
     name: str
     subject: Table | FunctionClass
     mdp: MDP | None = None
-    family: str | None = None
+    family: Family | None = None
     kind: str | None = None
+    convention: Convention = STANDARD
+    base: int | str | None = None
 
     @property
     def reading(self) -> Reading | None:
         """How the table or the MDP was read, if it came from a table file or a transition list."""
-        source = self.subject if isinstance(self.subject, Table) else self.mdp
-        return None if source is None else source._reading
+        if isinstance(self.subject, Table):
+            return table_reading(self.subject)
+        return mdp_reading(self.mdp) if self.mdp else None
+
+    @property
+    def listed(self) -> Listed | None:
+        """The structure of the subject, if that is a listed class."""
+        inner = None if isinstance(self.subject, Table) else structure(self.subject)
+        return inner if isinstance(inner, Listed) else None
 
     def sources(self, eps: Fraction) -> list[TableSource] | None:
-        """One table for each step, or None for a continuous class."""
-        subject = self.subject
+        """The tables whose greatest dimension is the answer, or None for a continuous class."""
+        subject, convention = self.subject, self.convention
         if isinstance(subject, Table):
             if self.name == "de":
-                return [listed.table_source(subject)]
-            return [listed.difference_source(lambda: subject, subject.shape, int)]
-        if not isinstance(subject, ListedClass):
+                return [differences.table_source(subject, convention)]
+            values = differences.Values(lambda: subject, subject.shape)
+            return differences.difference_sources(values, self.base, convention)
+        if not (functions := self.listed):
             return None
-        if self.name == "eluder":
-            return listed.eluder_sources(subject)
-        assert self.mdp and self.family and self.kind
-        return listed.bellman_sources(self.mdp, subject, eps, self.family, self.kind)
+        if self.name == "be":
+            assert self.mdp and self.family and self.kind
+            return listed.bellman_sources(
+                self.mdp, functions, eps, self.family, self.kind, convention
+            )
+        horizon, states, actions = functions.shape
+        sources = []
+        for h, layers in enumerate(functions.layers):
+            table, shape = partial(functions.table, h), (len(layers), states * actions)
+            values = differences.Values(table, shape, lambda x: divmod(x, actions), h, horizon)
+            sources += differences.difference_sources(values, self.base, convention)
+        return sources
 
-    def stages(self, eps: Fraction, method: str, threads: int) -> list[Stage]:
-        if sources := self.sources(eps):
-            return [TableStage(source, eps, method, threads) for source in sources]
-        from beopt._measures.dimension import continuous as questions
-
-        assert isinstance(self.subject, ContinuousClass)
-        if self.name == "eluder":
-            return questions.eluder_stages(self.subject, eps, method)
-        assert self.mdp and self.family
-        return questions.bellman_stages(self.mdp, self.subject, eps, self.family, method)
-
-    def answer(
-        self,
-        stages: Sequence[tuple[int, Stage]],
-        method: str,
-        budget: Budget,
-        steps: tuple[DimensionResult, ...] = (),
-    ) -> DimensionResult:
-        """The bracket on the maximum over `stages`, which come with their steps."""
-        h, leader = max(stages, key=lambda entry: len(entry[1].best))
-        chain = leader.best
-        loosest = max((stage for _, stage in stages), key=lambda s: (s.upper, s.exact_upper))
-        upper, source = loosest.upper, loosest.source
-        exact = max(stage.exact_upper for _, stage in stages) <= upper
-        stop = None if len(chain) == upper else (loosest.stuck or budget.stop)
-        return DimensionResult(
-            lower=len(chain),
-            upper=upper,
-            proof="exact" if exact and method != "milp" else "numerical",
-            upper_source=source,
-            stop=Stop.INTERRUPTED if stop and budget.interrupted else stop,
-            question=self.name,
-            eps=leader.eps,
-            family=self.family,
-            kind=self.kind,
-            method=method,
-            step=None if isinstance(self.subject, Table) else h,
-            scale_squared=chain.scale_squared,
-            sequence=chain.distributions,
-            witnesses=chain.witnesses,
-            sequence_labels=tuple(
-                self._distribution_label(i, d) for i, d in enumerate(chain.distributions)
-            ),
-            witness_labels=tuple(
-                self._witness_label(h, i, w) for i, w in enumerate(chain.witnesses)
-            ),
-            evidence=chain.values,
-            steps=steps,
-            seconds=budget.elapsed,
-            _instance=(self.mdp, self.subject),
-            read=self.reading,
+    def stages(self, eps: Fraction, method: str, threads: int) -> list[StepStage]:
+        """The stages whose greatest dimension is the answer. Equal steps may share one."""
+        sources = self.sources(eps)
+        if sources is None:
+            return list(enumerate(self._continuous_stages(eps, method)))
+        stage = partial(
+            TableStage, eps=eps, method=method, threads=threads, convention=self.convention
         )
+        return [(s.step, stage(s, sides=partial(self.sides, s.step))) for s in sources]
 
-    def _distribution_label(self, position: int, distribution: Any) -> str:
+    def _continuous_stages(self, eps: Fraction, method: str) -> list[Stage]:
+        from beopt._measures.dimension import continuous  # its solvers are slow to import
+
+        assert not isinstance(self.subject, Table)
+        if self.convention != STANDARD or self.base is not None:
+            raise InputError("norm, scale and base are offered for tables and listed classes")
+        if self.name == "eluder":
+            return continuous.eluder_stages(self.subject, eps, method)
+        assert self.mdp and self.family
+        if self.family not in PAPER_FAMILIES:
+            raise InputError("family: a continuous class takes greedy or dirac")
+        return continuous.bellman_stages(self.mdp, self.subject, eps, self.family, method)
+
+    def sides(self, h: int) -> tuple[Side, Side]:
+        """How a reason speaks of the witnesses and of the elements of step h."""
+        witness = partial(self.witness_label, h)
+        element = partial(self.element_label, h)
+        if self.name == "de":
+            idle, alike = "no entry above ε", "are identical"
+            return Side("rows", idle, alike, witness), Side("columns", idle, alike, element)
+        if self.name == "eluder":
+            return (
+                Side("differences", "no value above ε", "are identical", witness),
+                Side("points", "no difference above ε", "have identical differences", element),
+            )
+        points = self.family in POINT_FAMILIES
+        residual = "residual" if points else "mean residual"
+        idle, alike = f"no {residual} above ε", f"have identical {residual}s"
+        rows = "pairs of layers" if self.listed and self.listed.free_steps else "functions"
+        columns = (
+            ("pairs" if self.kind == "q" else "states") if points else "distinct distributions"
+        )
+        return Side(rows, idle, alike, witness), Side(columns, idle, alike, element)
+
+    def element_label(self, h: int, element: Any, position: int) -> str:
+        """What output calls an element of step h. `position` serves for one with no short name."""
         subject = self.subject
         if isinstance(subject, Table):
             labels = subject.column_labels
-            return labels[distribution] if labels else f"column {distribution}"
-        if self.family != "greedy":
-            if self.kind == "v":
-                return state_label(self.mdp, distribution)
-            return pair_label(self.mdp, *distribution)
-        if isinstance(subject, FiniteClass):
-            return f"π[{subject._label(0, distribution)}]"
-        return f"π{list(distribution)}" if isinstance(subject, ProductClass) else f"π{position}"
+            return labels[element] if labels else f"column {element}"
+        if self.family is None:
+            return pair_label(self.mdp, *element)
+        return law_label(self.mdp, subject, self.family, self.kind, h, element, position)
 
-    def _witness_label(self, h: int, position: int, witness: Any) -> str:
-        subject = self.subject
-        if isinstance(subject, Table):
-            rows = [witness] if self.name == "de" else witness
-            labels = subject.row_labels
-            return " − ".join(labels[row] if labels else f"row {row}" for row in rows)
-        if not isinstance(subject, ListedClass):
+    def witness_label(self, h: int, witness: Any, position: int) -> str:
+        """What output calls a witness of step h."""
+        if isinstance(self.subject, Table):
+            labels, rows = self.subject.row_labels, [witness] if self.name == "de" else witness
+            return " − ".join([labels[row] if labels else f"row {row}" for row in rows])
+        if not (functions := self.listed):
             return f"g{position}"
         if self.name == "eluder":
-            return " − ".join(subject._label(h, layer) for layer in witness)
-        if isinstance(subject, FiniteClass):
-            return subject._label(h, witness)
+            return " − ".join(functions.label(h, layer) for layer in witness)
+        if not functions.free_steps:
+            return functions.label(h, witness)
         here, following = witness
-        return subject._label(h, here) + (
-            "" if following is None else f" − T {subject._label(h + 1, following)}"
-        )
+        backup = "" if following is None else f" − T {functions.label(h + 1, following)}"
+        return functions.label(h, here) + backup

@@ -8,17 +8,20 @@ from typing import Any
 from beopt._errors import OpenBracketError
 from beopt._exact.numbers import show
 from beopt._exact.reading import Reading
-from beopt._measures.dimension.evidence_table import HEADER, EvidenceTable
+from beopt._measures.dimension.evidence_table import EvidenceTable
+from beopt._model.distributions import Distributions
 from beopt._runtime.budget import Stop
 from beopt._runtime.charts import Chart
 from beopt._runtime.display import Displayable
 from beopt._runtime.sections import Section, present, with_decimal
+from beopt._sequences.sequence import Convention
 
 _NAMES = {
     "de": "distributional eluder dimension",
     "eluder": "eluder dimension",
     "be": "BE dimension",
 }
+_SCALES = {"common": "", "fixed": "ε′ = ε", "each": "an ε′ for each element"}
 
 
 class Bracket:
@@ -58,9 +61,16 @@ def stated(result: Bracket) -> str:
     return f"between {result.lower} and {result.upper}, still open ({result.stop})"
 
 
-def question_name(question: str, family: str | None, kind: str | None) -> str:
-    """Such as "BE dimension (greedy, Q-type)"."""
-    return _NAMES[question] + (f" ({family}, {kind.upper()}-type)" if kind else "")
+def question_name(result: Any) -> str:
+    """Such as "BE dimension (greedy, Q-type, 1-norm)", for a dimension's result or its profile."""
+    base = {None: "", "any": "any base"}.get(result.base, f"base {result.base}")
+    words = present(
+        f"{result.family}, {result.kind.upper()}-type" if result.kind else "",
+        "1-norm" if result.norm == 1 else "",
+        _SCALES[result.scale],
+        base,
+    )
+    return _NAMES[result.question] + (f" ({', '.join(words)})" if words else "")
 
 
 @dataclass(frozen=True)
@@ -68,9 +78,12 @@ class DimensionResult(Bracket, Displayable):
     """A proven bracket, with the sequence that proves its lower end.
 
     `proof` is "exact", or "numerical" if `upper` trusts a floating-point solver, and
-    `upper_source` names the argument. `stop` says why a bracket is open. `evidence[i][j]` is the
-    mean of `witnesses[i]` under `sequence[j]`, at step `step`. docs/api.md gives the form that
-    these take for each kind of class. `read` says how a table or a transition list was read.
+    `upper_source` names the argument, which `reason` gives in words. `stop` says why a bracket is
+    open. `evidence[i][j]` is the mean of `witnesses[i]` under `sequence[j]`, at step `step`.
+    docs/api.md gives the form that these take for each kind of class. `scale_squared` is ε′², or
+    the greatest of them if each element has its own. `base_index` is the base of the witnesses.
+    `distributions` are those of the family "custom". `read` says how a table or a transition list
+    was read.
     """
 
     lower: int
@@ -94,6 +107,12 @@ class DimensionResult(Bracket, Displayable):
     seconds: float = field(repr=False, compare=False)
     _instance: Any = field(repr=False, compare=False)
     read: Reading | None = field(default=None, repr=False, compare=False)
+    reason: str = field(default="", repr=False, compare=False)
+    norm: int = field(default=2, repr=False)
+    scale: str = field(default="common", repr=False)
+    base: int | str | None = field(default=None, repr=False)
+    base_index: int | None = field(default=None, repr=False)
+    distributions: Distributions | None = field(default=None, repr=False, metadata={"json": False})
 
     def save_certificate(self, path: str | PathLike[str]) -> None:
         """Write the instance and the evidence for `lower`, for `beopt check`."""
@@ -102,19 +121,44 @@ class DimensionResult(Bracket, Displayable):
         save_certificate(path, self)
 
     def __sections__(self) -> list[Section]:
-        name = question_name(self.question, self.family, self.kind)
-        where = "" if self.step is None else f" at step {self.step}"
         lines = present(
-            f"upper bound: {self.proof}, by {self.upper_source}",
+            self._upper_line(),
             f"read: {self.read}" if self.read else "",
             "by step: " + " ".join(map(bracket, self.steps)) if self.steps else "",
-            f"lower bound: this sequence{where}, with ε′² = {with_decimal(self.scale_squared)}"
-            if self.lower
-            else "",
+            self._lower_line() if self.lower else "",
+            self._legend() if self.lower else "",
         )
-        title = f"{name} at ε = {show(self.eps)}: {stated(self)}"
-        rows = self._evidence().rows()
-        return [Section(title, lines, HEADER, rows, "evidence", self.__chart__)]
+        title = f"{question_name(self)} at ε = {show(self.eps)}: {stated(self)}"
+        table = self._evidence()
+        return [Section(title, lines, table.header, table.rows(), "evidence", self.__chart__)]
+
+    def _upper_line(self) -> str:
+        if self.method == "milp" and self.upper_source in ("counting", "determinant"):
+            return f"upper bound: {self.reason} Every answer by MILP is labelled numerical."
+        trust = "exact" if self.proof == "exact" else "numerical, as it trusts floating point"
+        return f"upper bound ({trust}): {self.reason}"
+
+    def _lower_line(self) -> str:
+        where = "" if self.step is None else f" at step {self.step}"
+        scales = "every ε′² ≤" if self.scale == "each" else "ε′² ="
+        return (
+            f"lower bound: this sequence{where}, with {scales} {with_decimal(self.scale_squared)}"
+        )
+
+    def _legend(self) -> str:
+        """What the labels of a class's sequence stand for."""
+        if self.step is None:
+            return ""
+        if self.witness_labels[0] != "g0":
+            witness = "A witness is the Bellman residual of the function named." * bool(self.kind)
+        else:
+            made = "residuals" if self.kind else "differences"
+            witness = f"g0, g1, … are {made} from the class, whose parameters are in .witnesses."
+        policy = {"greedy": "a greedy", "policies": "a deterministic"}.get(self.family or "")
+        element = (
+            f"An element π is the distribution that {policy} policy induces." if policy else ""
+        )
+        return " ".join(present(element, witness))
 
     def __tables__(self) -> list[Section]:
         return [self._evidence().matrix()]
@@ -124,4 +168,5 @@ class DimensionResult(Bracket, Displayable):
 
     def _evidence(self) -> EvidenceTable:
         labels = self.sequence_labels, self.witness_labels
-        return EvidenceTable(*labels, self.evidence, self.eps, self.scale_squared)
+        convention = Convention(self.norm, self.scale)
+        return EvidenceTable(*labels, self.evidence, self.eps, self.scale_squared, convention)

@@ -14,6 +14,7 @@ from beopt._runtime.budget import Budget, Stop
 from beopt._sequences.convex.oracle import Doubt, Oracle, Window
 from beopt._sequences.convex.subsets import SubsetSearch
 from beopt._sequences.convex.witnesses import Witnesses
+from beopt._sequences.outcome import Found
 from beopt._sequences.ranked import RankedTable
 from beopt._sequences.sequence import Chain, checked_chain
 from beopt._sequences.stage import GaveUp, Stage
@@ -164,8 +165,9 @@ class ConvexStage(Stage):
         searcher = MilpSearcher(ranked, budget)
         try:
             for target in range(length, min(self.upper, ranked.deadline_bound()) + 1):
-                if not (chain := searcher.find(target, lambda: False)):
+                if not isinstance(outcome := searcher.find(target, lambda: False), Found):
                     return
+                chain = outcome.chain
                 witnesses = tuple(members[row] for row in chain.witnesses)
                 columns = tuple(self._pool_columns[j] for j in chain.distributions)
                 self._offer(replace(chain, witnesses=witnesses, distributions=columns))

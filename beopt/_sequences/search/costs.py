@@ -1,4 +1,4 @@
-"""The squared sizes of a table as doubles, for one range of scales, with its ties kept exact.
+"""The costs of a table's entries as doubles, for one range of scales, with its ties kept exact.
 
 A sum that ties with a witness must be pruned in the kernel: there are far too many to reject one by
 one in rationals. So the unit is one in which the commonest sizes are whole numbers. Other sizes are
@@ -34,21 +34,21 @@ class Costs(NamedTuple):
 def band_costs(table: RankedTable, first: int, last: int) -> Costs:
     if (squares := table.whole_squares(last)) is not None:
         return Costs(squares, squares, True)
-    unit = _common_unit(table, last)
+    unit, power = _common_unit(table, last), table.power
     top = table.sizes[last] / unit
     sizes = table.sizes.floats[: last + 1] / table.sizes.floats[last] * float(top)
     whole = _whole_ranks(table, sizes, unit)
-    above = sizes**2 * (1 + _ROUNDING)
-    below = sizes**2 * (1 - _ROUNDING)
-    above[whole] = below[whole] = np.rint(sizes[whole]) ** 2
-    if whole[first:].all() and top**2 * table.ranks.shape[1] < 4**_SIZE_BITS:
+    above = sizes**power * (1 + _ROUNDING)
+    below = sizes**power * (1 - _ROUNDING)
+    above[whole] = below[whole] = np.rint(sizes[whole]) ** power
+    if whole[first:].all() and top**power * table.ranks.shape[1] < 4**_SIZE_BITS:
         # Every scale is whole. Fractions that never add up to 1 on a row then change nothing.
         floors = np.floor(below)
         fractions = above - floors
         parts = (table.ranks[rows] for rows in chunks(*table.ranks.shape))
         if all(fractions[np.minimum(part, last)].sum(axis=1).max() < 0.999 for part in parts):
             return Costs(floors, floors, True)
-    finer = 4.0 ** (_SIZE_BITS - math.ceil(top).bit_length())
+    finer = 2.0 ** (2 * _SIZE_BITS - power * math.ceil(top).bit_length())
     above = increasing(np.maximum(above * finer, 1e-250))
     above[0] *= table.sizes[0] != 0
     return Costs(above, np.floor(below * finer), False)

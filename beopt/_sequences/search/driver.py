@@ -12,16 +12,15 @@ from functools import cached_property
 import numpy as np
 
 from beopt._exact.pacing import checkpoint, chunks
-from beopt._sequences.ranked import RankedTable
+from beopt._sequences.outcome import Found, Outcome, Refuted, Unknown
+from beopt._sequences.ranked import RankedTable, Span
 from beopt._sequences.search import state
 from beopt._sequences.search.costs import band_costs
 from beopt._sequences.search.kernel import search
-from beopt._sequences.search.small import ColumnSets, is_small
+from beopt._sequences.search.small import SmallSearch, is_small
 from beopt._sequences.search.state import ALL_RULES, Band, Rule, Stack
 from beopt._sequences.sequence import Chain
 from beopt._solvers.lanes import padded
-
-Span = tuple[int, int]  # the first and the last rank of a range of scales
 
 _BAND_RATIO = 1e4  # keeps the squares of one band well inside single precision
 _SLICE_EFFORT = 0.03  # in nominal seconds
@@ -48,18 +47,21 @@ class Searcher:
         self._workers: list[_Worker] = []
         self._band: tuple[Span, Band] | None = None
         self._halved: set[Span] = set()
-        self._sets = ColumnSets(table) if is_small(table) else None
+        self._sets = SmallSearch(table) if is_small(table) else None
 
-    def find(
-        self, length: int, pause: Callable[[], bool], ranks: Span | None = None
-    ) -> Chain | None:
-        """A sequence of `length`, or None if none has its least witness within `ranks`.
+    def find(self, length: int, pause: Callable[[], bool], ranks: Span | None = None) -> Outcome:
+        """Whether a sequence of `length` exists that has its least witness within `ranks`.
 
         `pause` is called between slices. If it returns True the search ends without an answer.
         """
         ranks = ranks or (self._table.first, self._table.last)
         slices = self._sets.slices(length, *ranks) if self._sets else self._slices(length, ranks)
-        return next((chain for chain in slices if chain or pause()), None)
+        for chain in slices:
+            if chain:
+                return Found(chain)
+            if pause():
+                return Unknown()
+        return Refuted()
 
     def release(self) -> None:
         self._workers, self._band = [], None

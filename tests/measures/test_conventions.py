@@ -1,0 +1,198 @@
+"""Every norm, scale and base, by every route through the solver, against the definition."""
+
+import itertools
+from fractions import Fraction
+
+import numpy as np
+import pytest
+import reference
+
+import beopt
+from beopt._sequences import one_threshold, table_stage
+from beopt._sequences.outcome import Found
+from beopt._sequences.ranked import RankedTable
+from beopt._sequences.search import driver
+from beopt._sequences.sequence import Convention
+
+CONVENTIONS = [
+    {"norm": norm, "scale": scale} for norm in (1, 2) for scale in ("common", "fixed", "each")
+]
+every_convention = pytest.mark.parametrize("options", CONVENTIONS, ids=str)
+TINY = Fraction(1, 10**12)
+
+
+def valid(values, eps, norm, scale):
+    loads = [sum(abs(x) ** norm for x in row[:i]) for i, row in enumerate(values)]
+    own = [abs(row[i]) ** norm for i, row in enumerate(values)]
+    if scale == "fixed":
+        return all(load <= eps**norm < x for load, x in zip(loads, own))
+    if scale == "each":
+        return all(max(load, eps**norm) < x for load, x in zip(loads, own))
+    return not own or max(eps**norm, *loads) < min(own)
+
+
+def brute_force(table, eps, norm=2, scale="common"):
+    """Try every ε′ just below an entry, and at each extend every set of columns in every way."""
+    costs = [[abs(Fraction(x)) ** norm for x in row] for row in table]
+    small = Fraction(eps) ** norm
+    rules = [lambda load, own: load <= small < own]
+    if scale == "each":
+        rules = [lambda load, own: max(load, small) < own]
+    elif scale == "common":
+        tops = {x for row in costs for x in row if x > small}
+        rules += [lambda load, own, top=top: load < top <= own for top in tops]
+    longest = 0
+    for fits in rules:
+        sets = {frozenset()}
+        while sets := {
+            used | {j}
+            for used, row in itertools.product(sets, costs)
+            for load in [sum(row[i] for i in used)]
+            for j, own in enumerate(row)
+            if fits(load, own)
+        }:
+            longest = max(longest, len(next(iter(sets))))
+    return longest
+
+
+def drawn(seed, most=5):
+    """Full of ties. A third have near-ties that no float can see."""
+    rng = np.random.default_rng(seed)
+    shape = rng.integers(1, most + 1, size=2)
+    values = rng.choice([[0, 1, -1, 2], [0, 3, 4, -5], [1, 5, 12, 13], [1, -2, 3, 9]])
+    table = rng.choice(values, shape).astype(object) * Fraction(1, 3)
+    if seed % 3 == 0:
+        table += rng.integers(-1, 2, shape) * Fraction(1, 10**25)
+    return table.tolist(), Fraction(int(rng.choice([1, 2, 4, 6, 10])), 6)
+
+
+def assert_right(result, table, options):
+    assert result.value == brute_force(table, result.eps, **options)
+    values = [[table[g][j] for j in result.sequence] for g in result.witnesses]
+    assert list(map(list, result.evidence)) == values
+    assert valid(values, result.eps, **options)
+
+
+@pytest.fixture
+def never_tiny(monkeypatch):
+    monkeypatch.setattr(table_stage, "solve_tiny", lambda *arguments: None)
+
+
+@every_convention
+def test_tiny_tables(options):
+    for seed in range(60):
+        table, eps = drawn(seed)
+        assert_right(beopt.de_dimension(table, eps, **options), table, options)
+
+
+@every_convention
+def test_ranked_tables(options, never_tiny):
+    for seed in range(60, 90):
+        table, eps = drawn(seed)
+        assert_right(beopt.de_dimension(table, eps, **options), table, options)
+
+
+@every_convention
+def test_the_compiled_search_without_the_beam(options, monkeypatch):
+    monkeypatch.setattr(driver, "is_small", lambda table: False)
+    for seed in range(90, 130):
+        table, eps = drawn(seed, most=6)
+        value = beopt.de_dimension(table, eps, **options).value
+        ranked = RankedTable(beopt.Table(table), eps, convention=Convention(**options))
+        if value:
+            search = driver.Searcher(ranked, 1)
+            found = [isinstance(search.find(n, lambda: False), Found) for n in (value + 1, value)]
+            assert found == [False, True], seed
+
+
+@every_convention
+def test_the_milp(options):
+    for seed in range(8):
+        table, eps = drawn(seed, most=4)
+        assert_right(beopt.de_dimension(table, eps, "milp", **options), table, options)
+
+
+@every_convention
+def test_profiles_on_both_sides_of_every_step(options):
+    for seed in range(12):
+        table, _ = drawn(seed, most=4)
+        profile = beopt.de_profile(table, **options)
+        assert profile.exact
+        marks = {p.eps for p in profile.points} | {abs(x) for row in table for x in row}
+        for eps in {mark + shift for mark in marks for shift in (-TINY, 0, TINY)}:
+            if eps > 0:
+                assert profile.at(eps).value == beopt.de_dimension(table, eps, **options).value
+
+
+def test_a_fixed_scale_rises_exactly_at_an_irrational_load():
+    profile = beopt.de_profile([[2, 0, 2], [0, 2, 2], [1, 1, 2]], scale="fixed")
+    below, above = "1.414213562373095048801688724209", "1.414213562373095048801688724210"
+    assert [profile.at(eps).value for eps in (below, above, 2)] == [2, 3, 0]
+
+
+def test_a_fixed_scale_on_a_grid_says_nothing_between_its_points():
+    profile = beopt.de_profile([[2, 1], [1, 2]], scale="fixed", grid=["1/2", 1, 2])
+    assert [point.value for point in profile.points] == [1, 2, 0]
+    with pytest.raises(beopt.InputError, match="not on the grid"):
+        profile.at("3/2")
+
+
+@every_convention
+def test_bases(options):
+    for seed in range(10):
+        values, eps = drawn(seed, most=4)
+        rows = np.array(values)
+        each = [brute_force(rows - base, eps, **options) for base in rows]
+        for base, value in [*enumerate(each), ("any", max(each))]:
+            result = beopt.eluder_dimension(values, eps, base=base, **options)
+            assert result.value == value == each[result.base_index]
+            assert {second for _, second in result.witnesses} <= {result.base_index}
+            profile = beopt.eluder_profile(values, base=base, smallest=eps, **options)
+            assert profile.at(eps).value == value
+        every = (rows[:, None] - rows).reshape(-1, len(rows.T))
+        value = beopt.eluder_dimension(values, eps, **options).value
+        assert value == brute_force(every, eps, **options)
+
+
+@every_convention
+@pytest.mark.parametrize("kind", ["finite", "product"])
+def test_classes(kind, options):
+    problem, eps = reference.random_problem(kind, 1, count=3), Fraction(1, 8)
+    mdp, functions = problem.mdp, problem.functions
+    for family, type_ in itertools.product(("greedy", "dirac"), "qv"):
+        result = beopt.be_dimension(mdp, functions, eps, family, type_, by_step=True, **options)
+        for h, step in enumerate(result.steps):
+            table = reference.bellman_table(mdp, functions, h, family, type_)
+            assert step.value == brute_force(table, eps, **options)
+    result = beopt.eluder_dimension(functions, eps, base="any", by_step=True, **options)
+    for layers, step in zip(functions.layers, result.steps, strict=True):
+        rows = layers.reshape(len(layers), -1)
+        assert step.value == max(brute_force(rows - base, eps, **options) for base in rows)
+
+
+@pytest.mark.parametrize("scale", ["fixed", "each"])
+def test_a_reduction_that_does_not_fit_leaves_a_true_bracket(scale, never_tiny, monkeypatch):
+    monkeypatch.setattr(one_threshold, "_MOST_FRACTIONS", 1)
+    results = []
+    for seed in range(15):
+        table, eps = drawn(seed)
+        results.append(result := beopt.de_dimension(table, eps, scale=scale))
+        assert result.lower <= brute_force(table, eps, scale=scale) <= result.upper
+    assert {result.stop for result in results} == {None, "size-limit"}
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"norm": 3}, "norm must be 1 or 2"),
+        ({"norm": True}, "norm must be 1 or 2"),
+        ({"norm": [1]}, "norm must be 1 or 2"),
+        ({"scale": "own"}, "scale"),
+        ({"base": "all"}, 'base must be "any"'),
+        ({"base": 2}, "base is 2, out of range"),
+        ({"base": -1}, "base must be at least 0"),
+    ],
+)
+def test_a_bad_convention_is_refused(options, message):
+    with pytest.raises(beopt.InputError, match=message):
+        beopt.eluder_dimension([[0], [1]], "1/2", **options)
