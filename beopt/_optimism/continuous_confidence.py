@@ -1,6 +1,7 @@
 """GOLF's confidence set for a continuous class."""
 
 import math
+from collections.abc import Iterator
 from fractions import Fraction
 from functools import partial
 
@@ -11,6 +12,7 @@ from beopt._exact.arrays import Exact, Floats
 from beopt._exact.numbers import float_above, sqrt_above
 from beopt._model.dynamics import Law
 from beopt._model.mdp import dense_law
+from beopt._optimism.cutting.search import CuttingSearch, is_suited
 from beopt._optimism.domain import central_member, domain_of
 from beopt._optimism.fit import Fit
 from beopt._optimism.incumbent import Incumbent
@@ -22,6 +24,7 @@ from beopt._optimism.statistics import Empirical, Tally
 from beopt._optimism.units import Units
 from beopt._runtime.budget import Budget
 
+_LONG_RUN = 100  # steps, after which even tiny ones repay loading a kernel
 _DOUBT = 1e-11  # bounds the relative rounding error of a fit's rows, with room to spare
 
 
@@ -36,6 +39,7 @@ class ContinuousConfidence:
         self._tallies = [Tally(units, h) for h in range(horizon)]
         self._current: tuple[list[Empirical], list[Fit]] | None = None
         self._previous: Floats | None = None
+        self._solved = 0
         self._search = None
         if self._functions.entry_box(0) is not None:
             self._search = MonotoneSearch(self._functions, self._radius, self.start)
@@ -63,7 +67,7 @@ class ContinuousConfidence:
             if self._search:
                 hint = self._monotone(self._search, best, budget)
             else:
-                best.offer(self._least_squares())
+                self._cut(best, budget)
             if not best.closed:
                 self._branch(best, hint, budget)
         self._previous = best.q
@@ -80,6 +84,15 @@ class ContinuousConfidence:
             if self._method != "cvxpy" or not budget.remaining:
                 best.offer(q)
         return q
+
+    def _cut(self, best: Incumbent, budget: Budget) -> None:
+        self._solved += 1
+        try:
+            if self._method != "cvxpy" and is_suited(best, self._solved > _LONG_RUN):
+                CuttingSearch(best, budget).run()
+        finally:
+            if not best.closed:
+                best.offer(self._least_squares())
 
     def _branch(self, best: Incumbent, hint: Floats | None, budget: Budget) -> None:
         from beopt._optimism.branching import maximise
@@ -110,18 +123,20 @@ class ContinuousConfidence:
         _, g, in_class = self._tracked
         if not in_class:
             return False
-        steps, fits = self._summary()
-        rewards = np.concatenate([step.rewards for step in steps])
-        size = 2 * np.abs(g).max() + np.abs(rewards).max(initial=0) + 1e-100
-        for fit in fits:
-            error = fit.error(g)
-            clearance = fit.radius - math.sqrt(error @ error)
-            doubt = _DOUBT * (size * fit.weights.sum() + fit.radius)
-            if not clearance > doubt and (
-                clearance < -doubt or self._tallies[fit.step].excess(q) > self._beta
-            ):
+        for step, clearance in self._clearances(g, np.abs(g).max()):
+            if clearance < -1 or (not clearance > 1 and self._tallies[step].excess(q) > self._beta):
                 return False
         return True
+
+    def _clearances(self, g: Floats, size: float) -> Iterator[tuple[int, float]]:
+        """How far inside each step's fit g lies, beside the rounding in values of this size."""
+        steps, fits = self._summary()
+        rewards = np.concatenate([step.rewards for step in steps])
+        size = 2 * size + np.abs(rewards).max(initial=0) + 1e-100
+        for fit in fits:
+            error = fit.error(g)
+            doubt = _DOUBT * (size * fit.weights.sum() + fit.radius)
+            yield fit.step, (fit.radius - math.sqrt(error @ error)) / doubt
 
     def excess(self, q: Exact) -> tuple[Floats, list[int]]:
         """Each step's excess loss, and the steps at which it is above β."""
@@ -131,8 +146,13 @@ class ContinuousConfidence:
 
     def miss(self, q: Floats) -> float:
         """The most by which the root of an excess loss is above √β."""
+        with np.errstate(all="ignore"):
+            clearances = self._clearances(*self._units.float_function(q))
+            unsure = [step for step, clearance in clearances if not clearance > 1]
+        if not unsure:
+            return 0.0
         f = arrays.rational_array(q, "q", model=False)
-        worst = max(tally.excess(f) for tally in self._tallies)
+        worst = max(self._tallies[step].excess(f) for step in unsure)
         if worst <= self._beta:
             return 0.0
         return float_above((worst - self._beta) / (sqrt_above(worst) + sqrt_above(self._beta)))

@@ -79,6 +79,12 @@ class Units:
         moved = (q - arrays.objects(self._shifts[:-1])[:, None, None]) / self.unit
         return arrays.floats(moved.clip(-(10**150), 10**150))
 
+    def float_function(self, q: Floats) -> tuple[Floats, float]:
+        """`function` in floats, and the size in units of the numbers that were rounded for it."""
+        unit = np.float64(self.unit)
+        size = (np.abs(q).max() + np.abs(self._float_shifts).max() + 1e-290) / unit
+        return (q - self._float_shifts) / unit, float(size)
+
     def restored(self, g: Floats) -> Floats:
         """A member of `functions`, in the user's units."""
         f = self._float_shifts + float(self.unit) * g

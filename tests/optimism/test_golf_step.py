@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import beopt
 from beopt import testing
-from beopt._optimism import branching
+from beopt._optimism import branching, continuous_confidence
 from beopt._solvers import conic
 from beopt._solvers.program import FAILED
 
@@ -135,13 +135,14 @@ def test_the_cvxpy_problem_can_be_given_another_objective():
 
 
 def test_a_time_limit_leaves_a_bracket_with_a_member():
-    step = solve(LADDER["linear-12x3x4"], time_limit=0.5)
+    step = solve(LADDER["linear-12x3x4"], time_limit=0.05)
     assert step.value + 1e-6 < step.upper
     assert step.stop == "time-limit"
 
 
 def test_a_failing_solver_is_never_read_as_an_empty_set(monkeypatch):
     monkeypatch.setattr(conic, "solve", lambda *_: FAILED)
+    monkeypatch.setattr(continuous_confidence, "is_suited", lambda *_: False)
     case = LADDER["linear-5x2x3"]
     step = solve(case)
     assert step.value < case["value"] < step.upper
