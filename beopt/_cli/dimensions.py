@@ -57,8 +57,9 @@ def _program(subject: Any, options: Given) -> Callable[[int], Any]:
     from beopt._model.classes.listed import Listed
     from beopt._model.classes.structure import structure
 
+    rule = {name: options[name] for name in ("eps", "norm", "scale") if name in options}
     if isinstance(subject, beopt.Table):
-        program = beopt.dimension_model(subject, options["eps"])
+        program = beopt.dimension_model(subject, **rule)
         return lambda step: program
     if not isinstance(structure(subject.functions), Listed):
         raise beopt.InputError(
@@ -66,7 +67,7 @@ def _program(subject: Any, options: Given) -> Callable[[int], Any]:
         )
     variant = {name: options[name] for name in ("family", "kind") if name in options}
     table = partial(beopt.bellman_table, subject.mdp, subject.functions, **variant)
-    return lambda step: beopt.dimension_model(table(step), options["eps"])
+    return lambda step: beopt.dimension_model(table(step), **rule)
 
 
 def dim(

@@ -1,6 +1,6 @@
 """An answer that a model says is known."""
 
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 from beopt._errors import InputError, brief, choice
@@ -29,6 +29,10 @@ class Known:
     family: str = "greedy"
     kind: str = "q"
     reason: str = "computed"
+    _: KW_ONLY
+    norm: int = 2
+    scale: str = "common"
+    base: int | str | None = None
 
     def __post_init__(self) -> None:
         measure = MEASURES.get(choice(self.quantity, "quantity", QUANTITIES))

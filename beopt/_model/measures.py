@@ -9,13 +9,15 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import partial
+from numbers import Real
 from typing import Any
 
-from beopt._errors import choice
+from beopt._errors import InputError, brief, choice
 from beopt._exact.numbers import positive, show, whole
 from beopt._model.families import FAMILY_NAMES
 
 KINDS = ("q", "v")
+SCALES = ("common", "fixed", "each")
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,18 @@ def _one_of(name: str, words: tuple[str, ...], help: str, since: int = 2) -> Opt
     return Option(name, words[0], check, help, {"enum": list(words)}, since)
 
 
+def _norm(value: Any, name: str) -> int:
+    if isinstance(value, bool) or not isinstance(value, int | Real) or value not in (1, 2):
+        raise InputError(f"{name} must be 1 or 2, got {brief(value)}")
+    return 1 if value == 1 else 2
+
+
+def _base(value: Any, name: str) -> int | str | None:
+    if isinstance(value, str) and value != "any":
+        raise InputError(f'{name} must be "any" or the index of a function, got {brief(value)}')
+    return value if value is None or isinstance(value, str) else whole(value, name, least=0)
+
+
 OPTIONS = {
     option.name: option
     for option in (
@@ -62,6 +76,25 @@ OPTIONS = {
             since=1,
         ),
         _one_of("kind", KINDS, "The type: q (the default) or v.", since=1),
+        Option(
+            "norm",
+            2,
+            _norm,
+            "The norm of a witness on the earlier elements: 2 (the default) or 1.",
+            {"enum": [1, 2]},
+        ),
+        _one_of(
+            "scale",
+            SCALES,
+            "common (the default: one ε′ ≥ ε), fixed (ε′ = ε) or each (an ε′ for each element).",
+        ),
+        Option(
+            "base",
+            None,
+            _base,
+            "Take differences from one function only: its index, or any for the maximum.",
+            {"anyOf": [{"type": "integer", "minimum": 0}, {"const": "any"}]},
+        ),
     )
 }
 
@@ -119,7 +152,7 @@ MEASURES = {
             title="BE dimension",
             summary="A model's BE dimension, or a table's distributional eluder dimension.",
             function="be_dimension",
-            options=("eps", "family", "kind"),
+            options=("eps", "family", "kind", "norm", "scale"),
             controls=("method", "threads", "by_step"),
         ),
         Measure(
@@ -128,7 +161,7 @@ MEASURES = {
             title="eluder dimension",
             summary="The eluder dimension of a model's class, or of a table of values.",
             function="eluder_dimension",
-            options=("eps",),
+            options=("eps", "norm", "scale", "base"),
             controls=("method", "threads", "by_step"),
             of_values=True,
         ),

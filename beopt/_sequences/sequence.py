@@ -19,9 +19,6 @@ from typing import Any, NamedTuple
 from beopt._exact.numbers import ZERO
 from beopt._exact.pacing import paced
 
-NORMS = (2, 1)
-SCALES = ("common", "fixed", "each")
-
 
 class Convention(NamedTuple):
     """`scale` is "common" (one ε′ ≥ ε), "fixed" (ε′ = ε) or "each" (an ε′ for each place)."""

@@ -6,6 +6,7 @@ from fractions import Fraction
 import numpy as np
 import pytest
 import reference
+from conventions import brute_force, drawn, every_convention, valid
 
 import beopt
 from beopt._sequences import one_threshold, table_stage
@@ -14,56 +15,7 @@ from beopt._sequences.ranked import RankedTable
 from beopt._sequences.search import driver
 from beopt._sequences.sequence import Convention
 
-CONVENTIONS = [
-    {"norm": norm, "scale": scale} for norm in (1, 2) for scale in ("common", "fixed", "each")
-]
-every_convention = pytest.mark.parametrize("options", CONVENTIONS, ids=str)
 TINY = Fraction(1, 10**12)
-
-
-def valid(values, eps, norm, scale):
-    loads = [sum(abs(x) ** norm for x in row[:i]) for i, row in enumerate(values)]
-    own = [abs(row[i]) ** norm for i, row in enumerate(values)]
-    if scale == "fixed":
-        return all(load <= eps**norm < x for load, x in zip(loads, own))
-    if scale == "each":
-        return all(max(load, eps**norm) < x for load, x in zip(loads, own))
-    return not own or max(eps**norm, *loads) < min(own)
-
-
-def brute_force(table, eps, norm=2, scale="common"):
-    """Try every ε′ just below an entry, and at each extend every set of columns in every way."""
-    costs = [[abs(Fraction(x)) ** norm for x in row] for row in table]
-    small = Fraction(eps) ** norm
-    rules = [lambda load, own: load <= small < own]
-    if scale == "each":
-        rules = [lambda load, own: max(load, small) < own]
-    elif scale == "common":
-        tops = {x for row in costs for x in row if x > small}
-        rules += [lambda load, own, top=top: load < top <= own for top in tops]
-    longest = 0
-    for fits in rules:
-        sets = {frozenset()}
-        while sets := {
-            used | {j}
-            for used, row in itertools.product(sets, costs)
-            for load in [sum(row[i] for i in used)]
-            for j, own in enumerate(row)
-            if fits(load, own)
-        }:
-            longest = max(longest, len(next(iter(sets))))
-    return longest
-
-
-def drawn(seed, most=5):
-    """Full of ties. A third have near-ties that no float can see."""
-    rng = np.random.default_rng(seed)
-    shape = rng.integers(1, most + 1, size=2)
-    values = rng.choice([[0, 1, -1, 2], [0, 3, 4, -5], [1, 5, 12, 13], [1, -2, 3, 9]])
-    table = rng.choice(values, shape).astype(object) * Fraction(1, 3)
-    if seed % 3 == 0:
-        table += rng.integers(-1, 2, shape) * Fraction(1, 10**25)
-    return table.tolist(), Fraction(int(rng.choice([1, 2, 4, 6, 10])), 6)
 
 
 def assert_right(result, table, options):
@@ -196,3 +148,50 @@ def test_a_reduction_that_does_not_fit_leaves_a_true_bracket(scale, never_tiny, 
 def test_a_bad_convention_is_refused(options, message):
     with pytest.raises(beopt.InputError, match=message):
         beopt.eluder_dimension([[0], [1]], "1/2", **options)
+
+
+@pytest.mark.parametrize(
+    ("command", "flag", "ours", "theirs"),
+    [
+        ("eluder moving-base", "--base=any", 4, 3),
+        ("dim raised-scale --family=dirac", "--scale=fixed", 2, 1),
+        ("dim common-scale --family=dirac", "--scale=each", 1, 3),
+        ("dim separation --family=dirac", "--norm=1", 4, 2),
+    ],
+)
+def test_both_numbers_of_each_example_in_the_manual(cli, command, flag, ours, theirs):
+    name, value = flag[2:].split("=")
+    assert cli(*command.split(), "--json").json["value"] == ours
+    other = cli(*command.split(), flag, "--json").json
+    assert (other["value"], str(other[name])) == (theirs, value)
+    _, model, *family = command.split()
+    points = cli("profile", model, *(family or ["--eluder"]), flag, "--json").json["points"]
+    eps = Fraction(other["eps"])
+    assert [p["value"] for p in points if Fraction(p["eps"]) <= eps][-1] == theirs
+
+
+def test_floats_give_3_where_rationals_give_2():
+    problem = beopt.load("float-tie")
+    table = beopt.bellman_table(problem.mdp, problem.functions, 0, "dirac").tolist()
+    assert beopt.de_dimension(table, problem.eps).value == 2
+    assert valid(np.array(table, float)[np.ix_([0, 1, 2], [0, 1, 2])], 0.1, 2, "common")
+
+
+def test_conventions_in_model_files_and_sweeps(tmp_path, cli):
+    problem = beopt.load("moving-base")
+    known = (
+        beopt.Known("eluder", 3, "1/2", base="any"),
+        beopt.Known("eluder", 4, "1/2", base=0, norm=1, scale="each"),
+    )
+    beopt.save(tmp_path / "m.toml", beopt.Problem(problem.mdp, problem.functions, known=known))
+    assert (loaded := beopt.load(tmp_path / "m.toml")).known == known
+    assert [check.verdict for check in beopt.verify_known(loaded)] == ["holds", "violated"]
+    flags = "--task=eluder", "--base=0,any", "--norm=1,2", "-j1", "-o", tmp_path / "s.jsonl"
+    records = cli("sweep", "moving-base", *flags, "--json").json["records"]
+    assert len(records) == 4
+    for record in records:
+        options = {
+            "base": record["parameters"]["base"],
+            "norm": record["parameters"].get("norm", 2),
+        }
+        assert record["result"]["lower"] == beopt.eluder_dimension(problem, "1/2", **options).value

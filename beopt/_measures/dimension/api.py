@@ -1,11 +1,10 @@
 """The three dimensions."""
 
-from numbers import Real
 from typing import Any
 
-from beopt._errors import InputError, brief, choice
+from beopt._errors import InputError
 from beopt._exact import table as tables
-from beopt._exact.numbers import ONE, index, positive, whole
+from beopt._exact.numbers import ONE, index, positive
 from beopt._exact.table import Table, as_table
 from beopt._measures.dimension.question import Question
 from beopt._measures.dimension.result import DimensionResult
@@ -13,9 +12,10 @@ from beopt._measures.dimension.solving import solve as solve
 from beopt._model.classes.structure import FunctionClass
 from beopt._model.families import Family, checked_family
 from beopt._model.mdp import MDP
+from beopt._model.measures import OPTIONS
 from beopt._model.problem import Problem, check_problem
 from beopt._runtime.budget import Budget
-from beopt._sequences.sequence import NORMS, SCALES, Convention
+from beopt._sequences.sequence import Convention
 from beopt._sequences.stage import Progress
 
 
@@ -130,9 +130,7 @@ def be_dimension(
 
 def checked_convention(norm: Any, scale: Any) -> Convention:
     """The convention that a user's two arguments name."""
-    if isinstance(norm, bool) or not isinstance(norm, int | Real) or norm not in NORMS:
-        raise InputError(f"norm must be 1 or 2, got {brief(norm)}")
-    return Convention(int(norm), choice(scale, "scale", SCALES))
+    return Convention(OPTIONS["norm"].check(norm, "norm"), OPTIONS["scale"].check(scale, "scale"))
 
 
 def table_question(table: Any, norm: Any = 2, scale: Any = "common") -> Question:
@@ -145,11 +143,7 @@ def eluder_question(
     mdp, subject = (values.mdp, values.functions) if isinstance(values, Problem) else (None, values)
     if not isinstance(subject, FunctionClass):
         subject = as_table(values, "values")
-    if isinstance(base, str):
-        if base != "any":
-            raise InputError(f'base must be "any" or the index of a function, got {brief(base)}')
-    elif base is not None:
-        base = whole(base, "base", least=0)
+    base = OPTIONS["base"].check(base, "base")
     question = Question("eluder", subject, mdp, None, None, checked_convention(norm, scale), base)
     if isinstance(base, int) and isinstance(subject, Table):
         index(base, subject.shape[0], "base")
