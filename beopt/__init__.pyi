@@ -67,8 +67,8 @@ from ._studies.conjectures.api import refute as refute
 from ._studies.conjectures.results import Maximum as Maximum
 from ._studies.conjectures.results import Refutation as Refutation
 from ._studies.figures import plot as plot
-from ._studies.report import Report as Report
-from ._studies.report import report as report
+from ._studies.report.result import Report as Report
+from ._studies.report.run import report as report
 from ._studies.sweep.run import SweepResult as SweepResult
 from ._studies.sweep.run import load_sweep as load_sweep
 from ._studies.sweep.run import sweep as sweep

@@ -17,6 +17,10 @@ def report(
     model: cli.Model,
     reading: inputs.ModelReading,
     html: Annotated[Path | None, Option(help="Also write one self-contained page.")] = None,
+    latex: cli.Latex = None,
+    details: Annotated[
+        bool, Option("--details", help="Also print each check's statement, and the paper's rates.")
+    ] = False,
     eps: cli.Eps = None,
     episodes: Annotated[
         int | None, Option(help="Default: 20,000 for a listed class, else 200.")
@@ -25,12 +29,13 @@ def report(
     delta: cli.Delta = "0.01",
     seed: Seed = 0,
     rescale: cli.Rescale = False,
+    budget: Annotated[float, Option(help="Seconds for the whole report.")] = 60,
     time_limit: cli.EachLimit = 15,
     threads: cli.Threads = None,
     as_json: cli.Json = False,
 ) -> None:
     """Assumptions, dimensions, the rank, both learners and the bounds."""
-    check_outputs([model], {"--html": html})
+    check_outputs([model], {"--html": html, "--latex": latex})
     problem = beopt.load(model, **reading)
     with cli.live("report") as update:
         result = beopt.report(
@@ -40,7 +45,8 @@ def report(
             beta=cli.number(beta),
             delta=delta,
             seed=seed,
-            profile=html is not None,
+            profile=html is not None or latex is not None,
+            budget=cli.time_left(budget),
             time_limit=time_limit,
             threads=threads,
             progress=update,
@@ -48,7 +54,8 @@ def report(
     code = (
         Exit.FAILED if result.verification.violated else Exit.DONE if result.closed else Exit.OPEN
     )
-    finish(result, as_json, code, saves=[(html, result.save_html)])
+    saves = [(html, result.save_html), cli.latex_save(latex, result)]
+    finish(result.details() if details else result, as_json, code, result.to_dict, saves)
 
 
 def compare(

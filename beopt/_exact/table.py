@@ -71,6 +71,12 @@ class Table:
     def __repr__(self) -> str:
         return f"Table({self.shape[0]} rows, {self.shape[1]} columns)"
 
+    def _repr_html_(self) -> str:
+        from beopt._runtime.display import table_html  # against the layers, and only on use
+
+        labels = self.row_labels, self.column_labels
+        return table_html(repr(self), self.shape, lambda i, j: self[i, j], *labels)
+
 
 def _labelled(
     array: NDArray[Any], axis: int, given: Any, own: Labels | None

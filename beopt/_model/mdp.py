@@ -6,7 +6,7 @@ Steps are h = 0..H−1. A function is f = (f_0..f_{H−1}) with f_H = 0, V_h(s) 
 
 from collections.abc import Collection, Sequence
 from fractions import Fraction
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -38,9 +38,12 @@ from beopt._model.readers.states import (
     warn_if_label_or_index,
     warn_if_over_at_once,
 )
+from beopt._model.views import mdp_view
+from beopt._runtime.display import Described
+from beopt._runtime.sections import Section
 
 
-class MDP:
+class MDP(Described):
     """An episodic MDP with finitely many states and actions.
 
     `transitions` is (H, S, A, S), or (S, A, S) with `horizon`. `rewards` drops the last axis, or
@@ -235,6 +238,12 @@ class MDP:
 
     def __repr__(self) -> str:
         return "MDP(horizon={}, states={}, actions={})".format(*self.shape)
+
+    def __sections__(self) -> list[Section]:
+        def pair(place: int) -> str:
+            return pair_label(self, *divmod(place, self.shape[2]))
+
+        return [mdp_view(repr(self), self._steps, self._start, partial(state_label, self), pair)]
 
 
 def dynamics_of(mdp: MDP) -> tuple[Dynamics, ...]:

@@ -15,12 +15,14 @@ from beopt._model.families import CUSTOM, FAMILY_NAMES, PAPER_FAMILIES, Family, 
 from beopt._model.known import Known
 from beopt._model.mdp import MDP
 from beopt._model.measures import KINDS
+from beopt._runtime.display import Described
+from beopt._runtime.sections import Section, present
 
 FAMILIES = PAPER_FAMILIES  # transitional
 
 
 @dataclass(frozen=True)
-class Problem:
+class Problem(Described):
     """What a model file holds: an MDP and a class of one shape, and what is known about them.
 
     `eps` is the scale that commands use when none is given, `known` has answers for `verify_known`
@@ -64,6 +66,10 @@ class Problem:
                 )
             return self.distributions
         return checked_family(name, self.mdp)
+
+    def __sections__(self) -> list[Section]:
+        head = [Section(self.name, present(self.description))] if self.name else []
+        return [*head, *self.mdp.__sections__(), *self.functions.__sections__()]
 
 
 def check_class(functions: Any, name: str = "functions") -> None:

@@ -5,7 +5,12 @@ from typing import Any
 
 import jinja2
 
+from beopt._render.text import printable
 from beopt._runtime.sections import Section
+
+
+def _visible(value: Any) -> Any:
+    return printable(value) if isinstance(value, str) else value
 
 
 @cache
@@ -16,7 +21,8 @@ def template(name: str) -> jinja2.Template:
         "lstrip_blocks": True,
         "undefined": jinja2.StrictUndefined,
     }
-    return jinja2.Environment(loader=loader, autoescape=True, **options).get_template(name)
+    environment = jinja2.Environment(loader=loader, autoescape=True, finalize=_visible, **options)
+    return environment.get_template(name)
 
 
 def fragment(sections: list[Section]) -> str:

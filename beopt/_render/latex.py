@@ -15,7 +15,7 @@ from beopt._runtime.sections import Numeral, Row, Section
 _PAGE_WIDTH = 328
 _GUTTER = 12
 _WRAPPED_WIDTH = 100
-_PAGE_LINES = 38
+_PAGE_LINES = 42
 _FILL = 0.7  # how much of its width a wrapped line can be trusted to use
 
 
@@ -41,12 +41,15 @@ def tables(sections: Sequence[Section]) -> str:
 def _tabulars(section: Section) -> Iterator[str]:
     if not section.rows:
         column = _Column(0, _PAGE_WIDTH - _GUTTER, wraps=True, numeric=False)
-        for rows in _pages([[line] for line in section.lines], [column]):
+        for rows in _pages([[line] for line in section.lines], [column], _PAGE_LINES):
             yield _tabular(section.title, [], rows, [], [column])
         return
     title = section.title
+    margins = sum(math.ceil(width(x) / (_FILL * _PAGE_WIDTH / 2)) for x in (title, *section.lines))
     for columns in _column_blocks(section):
-        for rows in _pages(section.rows, columns):
+        for rows in _pages(
+            section.rows, columns, _PAGE_LINES - _height(section.header, columns) - margins
+        ):
             yield _tabular(title, section.header, rows, section.lines, columns)
             title = f"{section.title} (continued)".strip()
 
@@ -77,12 +80,16 @@ def _column_blocks(section: Section) -> list[list[_Column]]:
     return blocks
 
 
-def _pages(rows: Sequence[Row], columns: Sequence[_Column]) -> list[list[Row]]:
+def _height(row: Row, columns: Sequence[_Column]) -> int:
+    return max(1, *(column.lines(row[column.place]) for column in columns))
+
+
+def _pages(rows: Sequence[Row], columns: Sequence[_Column], room: int) -> list[list[Row]]:
     pages: list[list[Row]] = [[]]
     used = 0
     for row in rows:
-        lines = max(1, *(column.lines(row[column.place]) for column in columns))
-        if used and used + lines > _PAGE_LINES:
+        lines = _height(row, columns)
+        if used and used + lines > room:
             pages.append([])
             used = 0
         pages[-1].append(row)

@@ -81,7 +81,7 @@ def breakable(text: str) -> str:
     def pieces(word: str) -> list[str]:
         if len(word) <= _LONGEST_WORD:
             return [word]
-        step = _LONGEST_WORD // 2
+        step = _LONGEST_WORD // 4
         return [word[i : i + step] for i in range(0, len(word), step)]
 
     return " ".join(r"\allowbreak{}".join(map(escape, pieces(word))) for word in text.split(" "))

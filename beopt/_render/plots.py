@@ -3,7 +3,6 @@
 import io
 import itertools
 import math
-import textwrap
 from typing import Any
 
 import matplotlib
@@ -11,14 +10,13 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
-from matplotlib.font_manager import FontProperties, findfont, get_font
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 from matplotlib.transforms import ScaledTranslation
 
 from beopt._errors import InputError
 from beopt._formats import files
 from beopt._formats.files import FilePath
-from beopt._render.text import printable
+from beopt._render.labels import label, width
 from beopt._runtime.charts import Chart, Panel, Series, Triangle
 
 IMAGE_SUFFIXES = (".png", ".pdf", ".svg")
@@ -27,6 +25,8 @@ _COLUMN_INCHES = 3.25  # one column of a two-column paper
 _HEIGHT_INCHES = 2.2
 _LINE_INCHES = 0.15
 _MOST_CURVES = 12
+_AXIS_POINTS, _NAME_POINTS, _LEGEND_POINTS = 130, 110, 185  # the widest label of each kind
+_KEY_POINTS = 24  # a legend's sample of a curve
 _MOST_NAMES = 30
 
 # Okabe and Ito's colours stay apart under colour blindness. Dashes and markers differ as well,
@@ -66,8 +66,8 @@ def draw(chart: Chart) -> Figure:
                 _draw_triangle(figure, axes, panel)
             else:
                 _draw_curves(axes, panel)
-            axes.set_xlabel(_label(panel.x_label), parse_math=False)
-            axes.set_ylabel(_label(panel.y_label), parse_math=False)
+            axes.set_xlabel(label(panel.x_label, _AXIS_POINTS), parse_math=False)
+            axes.set_ylabel(label(panel.y_label, _AXIS_POINTS), parse_math=False)
         panels = [panel for panel in chart.panels if isinstance(panel, Panel)]
         legends = map(_add_legend, figure.axes, panels)
         figure.set_figheight(figure.get_figheight() + max(legends, default=0))
@@ -88,21 +88,6 @@ def save_figure(path: FilePath, figure: Figure) -> None:
         if temporary.suffix.lower() not in IMAGE_SUFFIXES:
             raise InputError(f"a plot ends in {', '.join(IMAGE_SUFFIXES)}")
         temporary.write_bytes(image_bytes(figure, temporary.suffix.lower()[1:]))
-
-
-def _drawable(text: str, most: int) -> str:
-    """The text, with a code point for each letter that the fonts lack, cut to `most` letters."""
-    families = matplotlib.rcParams["font.family"]
-    fonts = [get_font(findfont(FontProperties(family=[family]))) for family in families]
-    shown = "".join(
-        c if any(font.get_char_index(ord(c)) for font in fonts) else f"[U+{ord(c):04X}]"
-        for c in printable(text[: most + 1])
-    )
-    return shown if len(shown) <= most else shown[: most - 1] + "…"
-
-
-def _label(text: str, letters: int = 32) -> str:
-    return textwrap.fill(_drawable(text, 3 * letters), letters)
 
 
 def _draw_curves(axes: Axes, panel: Panel) -> None:
@@ -154,8 +139,11 @@ def _add_legend(axes: Axes, panel: Panel) -> float:
     named = [(line, x.label) for line, x in zip(axes.lines, panel.series) if x.label]
     if len(panel.series) < 2 or not 0 < len(named) <= _MOST_CURVES:
         return 0
-    labels = [_label(label, 42) for _, label in named]
-    columns = min(len(labels), max(1, 46 // (max(map(len, labels)) + 6)))
+    labels = [label(text, _LEGEND_POINTS) for _, text in named]
+    widest = max(width(line) for text in labels for line in text.split("\n"))
+    columns = min(
+        len(labels), max(1, int((_LEGEND_POINTS + _KEY_POINTS) // (widest + _KEY_POINTS)))
+    )
     below = axes.transAxes + ScaledTranslation(0, -0.36, axes.figure.dpi_scale_trans)
     legend = axes.legend(
         [line for line, _ in named],
@@ -167,7 +155,7 @@ def _add_legend(axes: Axes, panel: Panel) -> float:
     )
     for text in legend.get_texts():
         text.set_parse_math(False)
-    return _LINE_INCHES * math.ceil(sum(label.count("\n") + 1 for label in labels) / columns)
+    return _LINE_INCHES * math.ceil(sum(text.count("\n") + 1 for text in labels) / columns)
 
 
 def _draw_triangle(figure: Figure, axes: Axes, panel: Triangle) -> None:
@@ -184,8 +172,8 @@ def _draw_triangle(figure: Figure, axes: Axes, panel: Triangle) -> None:
     edge = np.arange(count + 1) - 0.5
     axes.step(edge, edge, where="post", color="black", linewidth=0.8)
     if count <= _MOST_NAMES:
-        columns = [_drawable(name, 30) for name in panel.column_names]
-        rows = [_drawable(name, 30) for name in panel.row_names]
+        columns = [label(name, _NAME_POINTS, lines=1) for name in panel.column_names]
+        rows = [label(name, _NAME_POINTS, lines=1) for name in panel.row_names]
         axes.set_xticks(range(count), columns, rotation=90, parse_math=False)
         axes.set_yticks(range(count), rows, parse_math=False)
     bar = figure.colorbar(image, label=panel.size_label, extend="max", ticks=[0, 1, 2])

@@ -5,6 +5,7 @@ type. This module joins the two. It imports the renderers on use, against the or
 """
 
 import dataclasses
+from collections.abc import Callable, Sequence
 from fractions import Fraction
 from os import PathLike
 from typing import Any
@@ -12,6 +13,7 @@ from typing import Any
 from beopt._errors import InputError
 from beopt._exact.numbers import show
 from beopt._runtime.charts import Chart
+from beopt._runtime.grid import corner
 from beopt._runtime.sections import Section
 
 
@@ -29,6 +31,20 @@ def _repr(value: Any) -> str:
         if isinstance(value, int | Fraction):
             return show(value)
         raise
+
+
+def table_html(
+    title: str,
+    shape: tuple[int, int],
+    entry: Callable[[int, int], Fraction],
+    row_labels: Sequence[str] | None,
+    column_labels: Sequence[str] | None,
+) -> str:
+    """A notebook's view of a `Table`, which lies too low in the layers to be `Described`."""
+    from beopt._render.html import fragment
+
+    row, column = (labels.__getitem__ if labels else str for labels in (row_labels, column_labels))
+    return fragment([corner(title, shape, entry, row, column)])
 
 
 class Described:

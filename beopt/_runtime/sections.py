@@ -75,3 +75,9 @@ def with_decimal(value: Fraction) -> str:
 def counted(count: int, noun: str) -> str:
     """ "1 phase", "2,000 episodes"."""
     return f"{count:,} {noun}" + ("" if count == 1 else "s")
+
+
+def equals(value: Fraction) -> str:
+    """What follows a quantity's name: "= 1/3", or "≈ 0.333333" if the fraction is too long."""
+    text = with_decimal(value)
+    return f"≈ {text[1:]}" if text.startswith("≈") else f"= {text}"

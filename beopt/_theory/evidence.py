@@ -1,6 +1,7 @@
 """The quantities that checks, rates and reports share. Each is measured once, on demand."""
 
 import itertools
+import math
 from collections.abc import Callable, Iterable
 from fractions import Fraction
 from functools import cached_property
@@ -13,7 +14,9 @@ from beopt._learners.olive import OliveRun, olive
 from beopt._learners.parameters import check_golf_options
 from beopt._learners.sampler import checked_seed
 from beopt._measures.compute import compute
-from beopt._measures.dimension.api import bellman_question, solve
+from beopt._measures.dimension.answers import Answers
+from beopt._measures.dimension.api import bellman_question
+from beopt._measures.dimension.profile_result import Profile
 from beopt._measures.dimension.question import Question
 from beopt._measures.dimension.result import DimensionResult
 from beopt._measures.rank import RankResult, rank_within
@@ -32,7 +35,10 @@ _LOSS_CHECKS = 30
 
 
 class Evidence:
-    """`time_limit` applies to each quantity. After Ctrl-C the rest get no time."""
+    """`time_limit` applies to each quantity, and `whole_budget` to all of them together.
+
+    After Ctrl-C the rest get no time.
+    """
 
     def __init__(
         self,
@@ -47,6 +53,7 @@ class Evidence:
         time_limit: float | None = None,
         threads: int | None = None,
         progress: Callable[[str], None] | None = None,
+        whole_budget: Budget | None = None,
     ) -> None:
         check_problem(mdp, functions, kind)
         check_golf_options(mdp.shape[0], episodes, beta, delta, seed)
@@ -55,10 +62,11 @@ class Evidence:
         self.eps, self.episodes = positive(eps, "eps"), whole(episodes, "episodes")
         self.delta, self.seed = failure_probability(delta), checked_seed(seed)
         self.threads, self._progress = thread_count(threads), progress
-        self._limit, self._whole = Budget(time_limit).remaining, Budget()
+        self._limit, self._whole = Budget(time_limit).remaining, whole_budget or Budget()
+        self._share, self._most_seconds = 1.0, math.inf
         self._budgets: list[Budget] = []
         self._late_run = False
-        self.dimensions: dict[tuple[str, str, Fraction], DimensionResult] = {}
+        self._answers: dict[tuple[str, str], Answers] = {}
         self.ranks: dict[str, RankResult] = {}
 
     def stop(self, checks: Iterable[Check]) -> Stop | None:
@@ -68,26 +76,38 @@ class Evidence:
         late = self._late_run or any(budget.stop for budget in self._budgets)
         return Stop.TIME_LIMIT if undecided and late else None
 
+    def allow(self, share: float, seconds: float = math.inf) -> None:
+        """From now on, give a quantity at most this share of the time left, and `seconds`."""
+        self._share, self._most_seconds = share, seconds
+
     def budget(self, task: str, share: float = 1) -> Budget:
         if self._progress:
             self._progress(task)
-        self._budgets.append(self._whole.part(self._limit * share))
+        allowed = min(self._limit * share, self._whole.remaining * self._share, self._most_seconds)
+        self._budgets.append(self._whole.part(allowed))
         return self._budgets[-1]
+
+    def _answers_to(self, family: str, kind: str | None) -> Answers:
+        key = family, kind or self.kind
+        if key not in self._answers:
+            question = Question("eluder", self.functions, self.mdp)
+            if family != "eluder":
+                question = bellman_question(self.mdp, self.functions, *key)
+            self._answers[key] = Answers(question, self.threads)
+        return self._answers[key]
 
     def dimension(
         self, family: str, eps: Fraction, kind: str | None = None, by_step: bool = False
     ) -> DimensionResult:
-        """`family` may also be "eluder"."""
-        key = family, kind or self.kind, eps
-        if key not in self.dimensions:
-            question, share = Question("eluder", self.functions, self.mdp), 1.0
-            if family != "eluder":
-                question = bellman_question(self.mdp, self.functions, *key[:2])
-            elif self.assumptions.complete is False:
-                share = 0.2  # then no bound depends on it
-            budget = self.budget(f"{family} dimension", share)
-            self.dimensions[key] = solve(question, eps, "auto", budget, self.threads, None, by_step)
-        return self.dimensions[key]
+        """The narrowest bracket known so far. `family` may also be "eluder"."""
+        answers = self._answers_to(family, kind)
+        if not answers.has(eps, by_step):
+            idle = family == "eluder" and self.assumptions.complete is False  # no bound uses it
+            answers.solve(eps, self.budget(f"{family} dimension", 0.2 if idle else 1), by_step)
+        return answers.at(eps)
+
+    def profile(self, family: str, smallest: Fraction) -> Profile:
+        return self._answers_to(family, None).profile(smallest, self.budget("profile"))
 
     def measure(self, measure: Measure, problem: Problem, **options: Any) -> Any:
         """Any measure, from its record. None after Ctrl-C."""

@@ -21,10 +21,9 @@ def evidence_for(name):
 
 
 def claim_dimension(e, family, lower, upper=None, **changes):
-    true = e.dimension(family, e.eps)
-    e.dimensions[family, "q", e.eps] = replace(
-        true, lower=lower, upper=lower if upper is None else upper, steps=(), **changes
-    )
+    honest, upper = e.dimension, lower if upper is None else upper
+    lie = replace(honest(family, e.eps), lower=lower, upper=upper, steps=(), **changes)
+    e.dimension = lambda *asked, **how: lie if asked == (family, e.eps) else honest(*asked, **how)
 
 
 def claim(e, quantity, **changes):

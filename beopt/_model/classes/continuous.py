@@ -27,6 +27,8 @@ from beopt._model.regions.ball import Ball
 from beopt._model.regions.box import Box
 from beopt._model.regions.diamond import Diamond
 from beopt._model.regions.region import Region
+from beopt._model.views import features_view
+from beopt._runtime.sections import Section
 
 Theta = tuple[Fraction, ...]
 
@@ -239,6 +241,9 @@ class FeatureClass(ContinuousClass):
         self._given, self.shape, self._frame_labels = given, given.shape, given.labels
         self.features = np.broadcast_to(given.values, (*self.shape, given.values.shape[-1]))
         self._structure = Features(given.values, regions, coarsest([given.precision, other]))
+
+    def __sections__(self) -> list[Section]:
+        return [features_view(repr(self), self.features[0])]
 
     def log_covering_number(self, radius: Any) -> float:
         """A bound: (1 + W/radius)^d at each step, where W is the longest range of an entry of f_h.

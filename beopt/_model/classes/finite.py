@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from fractions import Fraction
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,8 @@ from beopt._model.classes.structure import (
 )
 from beopt._model.mdp import MDP, checked_function
 from beopt._model.readers.states import checked_names
+from beopt._model.views import layers_view
+from beopt._runtime.sections import Section
 
 
 class NoSuchMember(InputError, IndexError):
@@ -57,6 +60,9 @@ class ListedClass(FunctionClass):
     def log_covering_number(self, radius: Any) -> float:
         """ln of the number of members, which bounds the covering number at any radius."""
         return math.log(self.size)
+
+    def __sections__(self) -> list[Section]:
+        return [layers_view(repr(self), self.layers[0], partial(self._structure.label, 0))]
 
     def _can_shift(self) -> bool:
         return True

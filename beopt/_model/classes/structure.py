@@ -15,7 +15,10 @@ from beopt._errors import InputError
 from beopt._exact.arrays import Exact, Floats
 from beopt._exact.labels import Labels
 from beopt._exact.precision import Precision, coarsest
+from beopt._model.views import ranges_view
 from beopt._runtime.budget import Budget
+from beopt._runtime.display import Described
+from beopt._runtime.sections import Section
 
 Shape = tuple[int, int, int]  # H, S, A
 Pattern = tuple[tuple[int, ...], Any]  # an action for each state, and a layer that plays them
@@ -65,7 +68,7 @@ class Structure(ABC):
         """The arrays of rationals that define the class."""
 
 
-class FunctionClass(ABC):
+class FunctionClass(Described, ABC):
     """A set of functions f = (f_0, …, f_{H−1}), as users build it."""
 
     kind: str
@@ -98,6 +101,9 @@ class FunctionClass(ABC):
 
     def __hash__(self) -> int:
         return hash(self.shape)
+
+    def __sections__(self) -> list[Section]:
+        return [ranges_view(repr(self), self._structure.layer_range(0), self.shape[2])]
 
 
 def _equal(first: Any, second: Any) -> bool:

@@ -1,0 +1,1 @@
+"""The main job: everything that beopt can say of one problem."""

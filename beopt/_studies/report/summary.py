@@ -1,0 +1,136 @@
+"""The sentences that open a report: the dimension, the guarantees, and what the learners did."""
+
+from beopt._exact.numbers import show
+from beopt._learners.golf_run import GolfRun
+from beopt._learners.olive_run import OliveRun
+from beopt._measures.dimension.result import Bracket
+from beopt._runtime.budget import Stop
+from beopt._runtime.sections import counted, present, rounded, with_decimal
+from beopt._theory.assumptions import Assumptions
+from beopt._theory.checks import Verdict
+from beopt._theory.evidence import Evidence
+from beopt._theory.verify import Verification
+
+_WHY_OPEN = {
+    Stop.TIME_LIMIT: "the time ran out; a larger budget and time limit may close it",
+    Stop.INTERRUPTED: "the search was interrupted",
+    Stop.SOLVER_FAILURE: "a numerical solver failed",
+    Stop.NEAR_TIE: "a comparison is too close to decide in floating point",
+    Stop.SIZE_LIMIT: "the question is too large to search whole",
+}
+
+
+def summary(e: Evidence, olive: OliveRun, checks: Verification) -> tuple[str, ...]:
+    """One short paragraph for each subject."""
+    paragraphs = (
+        _dimensions(e),
+        _guarantees(e.assumptions, default_beta=e.beta is None or e.beta == "default"),
+        _golf(e.golf),
+        [_olive(olive)],
+        _checks(checks),
+    )
+    return tuple(" ".join(present(*sentences)) for sentences in paragraphs)
+
+
+def _value(result: Bracket) -> str:
+    return str(result.lower) if result.closed else f"between {result.lower} and {result.upper}"
+
+
+def _dimensions(e: Evidence) -> list[str]:
+    greedy, dirac = e.dimension("greedy", e.eps), e.dimension("dirac", e.eps)
+    sentences = [
+        f"At ε = {show(e.eps)} the BE dimension is {_value(greedy)} for the class's greedy "
+        f"policies, and {_value(dirac)} for point masses (the dirac family)."
+    ]
+    results = {"greedy": greedy, "dirac": dirac}
+    if all(x.closed and x.proof == "exact" for x in results.values()):
+        sentences.append("Both are proven in exact arithmetic.")
+    for family, result in results.items():
+        if result.stop and not result.closed:
+            why = _WHY_OPEN.get(result.stop, result.stop)
+            sentences.append(f"The {family} one is open because {why}.")
+        if result.proof == "numerical":
+            sentences.append(f"The {family} upper bound trusts a floating-point solver.")
+    if greedy.lower > (pairs := e.mdp.shape[1] * e.mdp.shape[2]):
+        sentences.append(
+            f"The greedy dimension is above SA = {pairs}. That is no contradiction: "
+            "the bound SA is about the dirac family."
+        )
+    return [*sentences, f"The Bellman rank is {_value(e.rank())}."]
+
+
+def _guarantees(found: Assumptions, default_beta: bool) -> list[str]:
+    realizable, complete = "contains Q* (realizability)", "under Bellman backups (completeness)"
+    if found.realizable is False:
+        return [
+            "The class does not contain Q* (realizability), so neither learner has a guarantee."
+        ]
+    if found.realizable is None:
+        return [f"It is undecided whether the class {realizable}, which both guarantees need."]
+    sentence = {
+        True: f"and is closed {complete}, so the guarantees of GOLF and OLIVE both apply.",
+        False: f"but is not closed {complete}, so OLIVE's guarantee applies and GOLF's does not.",
+        None: f"so OLIVE's guarantee applies. GOLF's also needs it to be closed {complete}, "
+        "which is undecided.",
+    }[found.complete]
+    used = [x for x in (found.realizability, found.completeness) if x.holds]
+    own_width = found.complete is not False and not default_beta
+    return [
+        f"The class {realizable}, {sentence}",
+        *(f"Here {x.name} holds only within a tolerance." for x in used if x.tolerance_decided),
+        *(
+            f"The test of {x.name} trusts a floating-point solver."
+            for x in used
+            if x.proof != "exact"
+        ),
+        "GOLF's is for the default β, and this run used another." if own_width else "",
+    ]
+
+
+def _golf(run: GolfRun) -> list[str]:
+    if not run.episodes:
+        return [f"GOLF played no episode ({run.stop})."]
+    regret, length = rounded(float(run.exact_regret)), counted(run.episodes, "episode")
+    total = f"GOLF's regret was {regret} in {length}"
+    if fifth := run.episodes // 5:
+        first, last = run.regret[fifth - 1], run.regret[-1] - run.regret[-fifth - 1]
+        total += (
+            f": {first / fifth:.3g} each in the first fifth, and {last / fifth:.3g} in the last"
+        )
+    return [f"{total}.", _sentence(run.message)]
+
+
+def _olive(run: OliveRun) -> str:
+    spent = counted(len(run.phases), "phase")
+    spent += " with exact expectations" if run.exact else f" and {counted(run.episodes, 'episode')}"
+    if run.stop or run.suboptimality is None:
+        return f"OLIVE accepted no policy in {spent}. {_sentence(run.message)}"
+    if not run.suboptimality:
+        return f"OLIVE found an optimal policy in {spent}."
+    side = "within" if run.suboptimality <= run.eps else "more than"
+    return f"OLIVE's policy, after {spent}, loses {with_decimal(run.suboptimality)}: {side} ε."
+
+
+def _checks(checks: Verification) -> list[str]:
+    verdicts = [check.verdict for check in checks]
+    parts = [f"{verdicts.count(Verdict.HOLDS)} hold"]
+    parts.append(f"{verdicts.count(Verdict.NOT_APPLICABLE)} do not apply")
+    if checks.undecided:
+        parts.append(f"{len(checks.undecided)} stayed undecided")
+    broken = ", ".join(check.name for check in checks.violated)
+    parts.append(f"and these are VIOLATED: {broken}" if broken else "and none is violated")
+    measured = (
+        "The check golf-regret uses the errors measured in this run, so it can hold while regret "
+        "grows linearly. The √K theorem is golf-theorem."
+    )
+    return [
+        f"Of {len(checks)} checks of the theory, {', '.join(parts)}.",
+        measured if checks["golf-regret"].verdict is Verdict.HOLDS else "",
+    ]
+
+
+def _sentence(message: str) -> str:
+    """A learner's message as a sentence. A symbol such as β keeps its case."""
+    return (
+        message and (message[0].upper() if message[0].isascii() else message[0]) + message[1:] + "."
+    )
