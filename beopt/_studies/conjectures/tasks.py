@@ -6,7 +6,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -21,7 +21,7 @@ Score = Callable[[Any], Any]  # a real number, or None for an instance that does
 
 REFUTES = math.inf
 KEPT_ERRORS = 5
-_MEMORY = 12  # steps of a climb
+_MEMORIES = (1, 1, 4, 16)  # how many steps back a climb compares with; 1 never descends
 
 
 class Scored(NamedTuple):
@@ -155,12 +155,12 @@ class Climbing(Sampling):
 
     def visit(self, judge: Judge) -> bool:
         rng, here = np.random.default_rng(self.seed), self.start
-        past: list[Any] = []
+        past: deque[Any] = deque(maxlen=int(rng.choice(_MEMORIES)))
         for _ in range(self.count):
             step = judge(judge.walk.neighbour(here.code, rng) if here else self.draw(judge, rng))
             if judge.tally.refuted:
                 return False
-            if step and (not here or step.score >= min([here.score, *past[-_MEMORY:][:1]])):
+            if step and (not here or step.score >= here.score or (past and step.score >= past[0])):
                 here = step
             if here:
                 past.append(here.score)
