@@ -1,20 +1,17 @@
 """Options, input and progress that the commands share."""
 
-import sys
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from beopt._cli.outputs import Save, say
+from beopt._cli.outputs import Save
 from beopt._errors import InputError, brief
+from beopt._render.progress import live as live
 from beopt._runtime import budget
 
 _clock = {"started": budget.clock()}
-_QUIET_SECONDS = 1.0
-_LINE_SECONDS = 5.0
 
 
 Model = Annotated[
@@ -34,7 +31,7 @@ EachLimit = Annotated[float, Option(help="Seconds for each dimension and each ru
 Threads = Annotated[int | None, Option(help="Cores for the search. Default: all, up to 8.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
 Delta = Annotated[str, Option(help="The probability with which a guarantee may fail.")]
-Beta = Annotated[str | None, Option(help="GOLF's width: a number, default or paper.")]
+Beta = Annotated[str | None, Option(help="GOLF's width: a number, default, paper or calibrated.")]
 Plot = Annotated[Path | None, Option(help="Draw the result in a .png, .pdf or .svg file.")]
 Latex = Annotated[Path | None, Option(help="Write the result as LaTeX tables.")]
 Seeds = Annotated[
@@ -107,30 +104,3 @@ def seed_list(values: Iterable[str] | None) -> list[int]:
             raise InputError(f"--seed: the range {part} must rise, by less than a million")
         seeds += range(int(ends[0]), int(ends[1]) + 1)
     return seeds
-
-
-@contextmanager
-def live(task: str, total: int | None = None) -> Iterator[Callable[..., None]]:
-    """Progress on standard error: a live bar on a terminal, and a line now and then elsewhere."""
-    if sys.stderr.isatty():
-        from rich.console import Console
-        from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
-
-        columns = TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn()
-        with Progress(
-            *columns, console=Console(stderr=True), transient=True, refresh_per_second=4
-        ) as bar:
-            handle = bar.add_task(task, total=total)
-            yield lambda text, done=None, total=None: bar.update(
-                handle, description=f"{task}: {text}", completed=done, total=total
-            )
-        return
-    due = budget.clock() + _QUIET_SECONDS
-
-    def update(text: str, done: int | None = None, total: int | None = None) -> None:
-        nonlocal due
-        if budget.clock() >= due:
-            say(f"{task}: {text}")
-            due = budget.clock() + _LINE_SECONDS
-
-    yield update

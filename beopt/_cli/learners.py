@@ -129,6 +129,9 @@ def olive(
     samples_elim: Annotated[
         int | None, Option(help="Overrides the episodes of each elimination.")
     ] = None,
+    calibrated: Annotated[
+        bool, Option("--calibrated", help="Set the sample sizes from pilot runs: no guarantee.")
+    ] = False,
     method: Annotated[str, Option(help="auto, search or milp.")] = "auto",
     time_limit: Annotated[float | None, Option(help="Seconds for the run.")] = None,
     plot: cli.Plot = None,
@@ -154,6 +157,7 @@ def olive(
             zeta_elim=cli.number(zeta_elim),
             samples_act=samples_act,
             samples_elim=samples_elim,
+            calibrated=calibrated,
             method=method,
             time_limit=cli.time_left(time_limit),
             progress=lambda phases: update(f"phase {phases}"),

@@ -1,9 +1,7 @@
 """What a command writes: its files, its result and its messages."""
 
 import json
-import sys
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import suppress
 from enum import IntEnum
 from pathlib import Path
 from typing import Any
@@ -11,6 +9,7 @@ from typing import Any
 import typer
 
 from beopt._errors import InputError
+from beopt._render.progress import say as say
 
 Save = tuple[Path | None, Callable[[Path], object]]
 
@@ -34,12 +33,6 @@ def check_outputs(inputs: Iterable[str | None], outputs: Mapping[str, Path | Non
         files.check_writable(path)
         if flag in _SUFFIXES and path.suffix.lower() not in _SUFFIXES[flag]:
             raise InputError(f"{path}: this file must end in {' or '.join(_SUFFIXES[flag])}")
-
-
-def say(message: str) -> None:
-    """A line on standard error. A log that cannot be written must not cost the answer."""
-    with suppress(OSError):
-        print(message, file=sys.stderr, flush=True)
 
 
 def show(text: object) -> None:

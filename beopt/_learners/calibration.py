@@ -17,8 +17,6 @@ from beopt._learners.olive_run import OliveRun
 from beopt._learners.sampler import MOST_SAMPLES
 from beopt._runtime.budget import Budget, Stop
 
-CALIBRATED = "calibrated"
-
 _PILOTS = 4  # that must keep Q* in a row
 _MOST_PILOTS = 20
 _MARGIN = Fraction(3, 2)

@@ -55,15 +55,17 @@ class Explanation(Displayable):
 
     def __sections__(self) -> list[Section]:
         worst = max(self.steps, key=lambda step: step.excess)
-        title = f"{self.function} was {'in' if self else 'out of'} the set of episode {self.episode}"
+        title = (
+            f"{self.function} was {'in' if self else 'out of'} the set of episode {self.episode}"
+        )
         excess, beta = with_decimal(worst.excess), with_decimal(self.beta)
         if self.inside:
-            why = f"its greatest excess loss, {excess} at step {worst.step}, is within β = {beta}"
+            why = f"its greatest excess loss, {excess} at step {worst.step}, is within β ({beta})"
         else:
             why = (
                 f"at step {worst.step} its loss is {with_decimal(worst.loss)}, while the layer of "
                 f"{worst.best_label} fits the same targets with {with_decimal(worst.best_loss)}; "
-                f"the excess {excess} is above β = {beta}"
+                f"the excess {excess} is above β ({beta})"
             )
         header = "step", "loss", "best fit", "its loss", "excess", ""
         return [Section(title, [why], header, shortened([self._row(step) for step in self.steps]))]
@@ -79,7 +81,7 @@ class Explanation(Displayable):
 def explanation(
     functions: Listed, rivals: Listed, beta: Fraction, data: Sequence[Transition], function: Any
 ) -> Explanation:
-    """`data` has H transitions for each earlier episode, and `rivals` holds the infimum's layers."""
+    """`data` has H transitions for each earlier episode, and the infimum is over `rivals`."""
     horizon, _, actions = functions.shape
     path, steps = _path(functions, function), []
     for h, following in enumerate([*path[1:], 0]):

@@ -11,8 +11,15 @@ from beopt._errors import EmptyConfidenceSet, InputError, brief
 from beopt._exact import limits
 from beopt._exact.numbers import failure_probability, non_negative, whole
 from beopt._exact.pacing import paced
-from beopt._learners.golf_run import GolfRun
-from beopt._learners.parameters import exact_default_beta, paper_beta, reward_ranges
+from beopt._learners.calibration import calibrated_beta
+from beopt._learners.golf_run import EMPTY_SET, GolfRun, SetRecipe
+from beopt._learners.parameters import (
+    CALIBRATED,
+    beta_source,
+    exact_default_beta,
+    paper_beta,
+    reward_ranges,
+)
 from beopt._learners.sampler import Sampler, Transition, checked_seed
 from beopt._learners.scoring import optimal_q_for, suboptimality
 from beopt._model.induction import total
@@ -21,8 +28,6 @@ from beopt._model.problem import FunctionClass, check_problem
 from beopt._optimism.golf import Confidence, confidence_set
 from beopt._optimism.result import StepResult
 from beopt._runtime.budget import Budget
-
-EMPTY_SET = "empty-set"
 
 
 def golf(
@@ -44,6 +49,8 @@ def golf(
     """Run GOLF with the exact confidence set, and score its regret exactly.
 
     `beta` is a number, None for `default_beta`, or "paper" for `paper_beta` with the constant `c`.
+    "calibrated" sets it from a few pilot runs, a little above their `least_beta`. That is far
+    smaller, needs Q* in the class, and carries no guarantee.
     With kind="v" an episode is a round of H roll-ins, each ending in one uniform action.
     `delta` is the failure probability that sets β, and `auxiliary` and `method` are those of
     `golf_step`. `time_limit` covers the run, and `step_time_limit` each optimistic step.
@@ -62,7 +69,19 @@ def golf(
     width = _width(mdp, functions, episodes, beta, failure_probability(delta), c, auxiliary)
     if step_time_limit is not None:
         step_time_limit = Budget(step_time_limit).remaining
-    sampler = Sampler(mdp, seed)
+    if (source := beta_source(beta)) == CALIBRATED:
+        same: dict[str, Any] = {"auxiliary": auxiliary, "method": method}
+
+        def pilot(trial: Any, pilot_seed: int) -> GolfRun:
+            times: dict[str, Any] = {
+                "time_limit": budget.remaining,
+                "step_time_limit": step_time_limit,
+            }
+            return golf(mdp, functions, episodes, trial, pilot_seed, kind, **same, **times)
+
+        with budget.guard():
+            width = non_negative(calibrated_beta(pilot, width, budget), "beta")
+    sampler, optimal_q = Sampler(mdp, seed), None
     played: list[tuple[StepResult, list[Transition], bool, Fraction]] = []
     losses: dict[bytes, Fraction] = {}
     stop: str | None = None
@@ -108,7 +127,8 @@ def golf(
         _steps=steps,
         _losses=regrets,
         _shape=mdp.shape,
-        _set=(functions, width),
+        _set=SetRecipe(functions, width, auxiliary, optimal_q),
+        beta_source=source,
     )
 
 
@@ -147,7 +167,7 @@ def _width(
         return paper_beta(functions, episodes, delta, 1 if c is None else c, auxiliary=auxiliary)
     if c is not None:
         raise InputError(f'c belongs to beta="paper", but beta is {brief(beta)}')
-    if beta is None or (isinstance(beta, str) and beta == "default"):
+    if beta_source(beta) in ("default", CALIBRATED):
         return exact_default_beta(mdp, functions, episodes, delta, auxiliary)
     return non_negative(beta, "beta")
 

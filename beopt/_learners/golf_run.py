@@ -3,22 +3,41 @@
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from beopt._exact.arrays import Floats, Indices
+from beopt._errors import InputError
+from beopt._exact.arrays import Exact, Floats, Indices
+from beopt._exact.numbers import whole
 from beopt._learners.curves import regret_chart, regret_rows
+from beopt._learners.explanation import Explanation, explanation
+from beopt._learners.least_beta import optimal_excess
+from beopt._learners.parameters import CALIBRATED
 from beopt._learners.sampler import Transition
 from beopt._model.classes.listed import Listed
 from beopt._model.classes.structure import structure
 from beopt._model.problem import FunctionClass
 from beopt._optimism.continuous_confidence import ContinuousConfidence
-from beopt._optimism.golf import confidence_set
+from beopt._optimism.golf import check_auxiliary, confidence_set
 from beopt._optimism.result import StepResult
 from beopt._runtime.charts import Chart
 from beopt._runtime.display import Displayable
 from beopt._runtime.sections import Section, present, rounded
+
+EMPTY_SET = "empty-set"
+
+_ROUNDING = 1e-9  # the share by which the least β, a sum in floats, is raised
+_FAR_TOO_WIDE = 20  # times the least β
+
+
+class SetRecipe(NamedTuple):
+    """With a run's data, this rebuilds its sets. `optimal_q` is Q*, for scoring them."""
+
+    functions: FunctionClass
+    beta: Fraction
+    auxiliary: FunctionClass | None
+    optimal_q: Exact | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +48,7 @@ class GolfRun(Displayable):
     is cumulative, from exact policy values, and `exact_regret` is its last entry as a fraction.
     `optimal_in_set` says whether Q* was in the set. `exact` is true if every step was closed.
     `stop` and `message` say why a run ended early. `policy` is drawn from those played.
+    `beta_source` says where β came from: "given", or the name that was asked for.
     """
 
     episodes: int
@@ -49,7 +69,8 @@ class GolfRun(Displayable):
     _steps: list[StepResult] = field(repr=False)
     _losses: list[Fraction] = field(repr=False)
     _shape: tuple[int, int, int] = field(repr=False)
-    _set: tuple[FunctionClass, Any] | None = field(default=None, repr=False)  # the class and β
+    _set: SetRecipe | None = field(default=None, repr=False)
+    beta_source: str = "given"
 
     @cached_property
     def policies(self) -> Indices:
@@ -67,9 +88,9 @@ class GolfRun(Displayable):
     def misses(self) -> Floats:
         """The `miss` of each episode's function, in rationals: 0 where it is in its set."""
         misses, (horizon, _, actions) = np.zeros(self.episodes), self._shape
-        if self._set is None or isinstance(structure(self._set[0]), Listed):
+        if self._set is None or isinstance(structure(self._set.functions), Listed):
             return misses
-        confidence = confidence_set(self._set[0], [], self._set[1])
+        confidence = confidence_set(self._set.functions, [], self._set.beta)
         assert isinstance(confidence, ContinuousConfidence)
         for k, q in enumerate(self.q):
             misses[k] = confidence.miss(q)
@@ -82,6 +103,57 @@ class GolfRun(Displayable):
         """For a listed class, which member each episode played."""
         return [step.member for step in self._steps]
 
+    @cached_property
+    def least_beta(self) -> float | None:
+        """The least β with which these data would have kept Q* in every set, rounded up.
+
+        It is None if Q* is not in the class. A run with another β gathers other data.
+        """
+        recipe = self._set
+        if recipe is None or recipe.optimal_q is None or not self.optimal_in_set[:1].any():
+            return None
+        sets = self.episodes + (self.stop == EMPTY_SET)
+        rivals = structure(recipe.functions if recipe.auxiliary is None else recipe.auxiliary)
+        excess = optimal_excess(rivals, recipe.optimal_q, self._data_before(sets - 1))
+        return float(excess.max(initial=0)) * (1 + _ROUNDING)
+
+    @property
+    def never_bound(self) -> bool:
+        """Whether the data never lowered the optimism, nor put out a listed first choice."""
+        if len(self._steps) < 2:
+            return False
+        first, *later = self._steps
+        if first.member is not None:
+            return all(step.member == first.member for step in later)
+        return all(step.value >= first.value - step.tolerance for step in later)
+
+    def explain(self, episode: int, function: Any) -> Explanation:
+        """Why a function of a listed class was in the set of `episode`, or out of it.
+
+        Episodes count from 0, and the number `episodes` stands for the set after the last.
+        `function` is an index or a name, or for a product class a layer's index for each step.
+
+        >>> import beopt
+        >>> bandit = beopt.MDP([[[1], [1]]], [[0, 1]], horizon=1)
+        >>> run = beopt.golf(bandit, beopt.FiniteClass([[[[2, 0]]], [[[0, 1]]]]), 3, beta=1)
+        >>> why = run.explain(1, 0)
+        >>> why.inside, why.step, why.loss, why.best_layer
+        (False, 0, Fraction(4, 1), 1)
+        """
+        recipe = self._set
+        if recipe is None or not isinstance(own := structure(recipe.functions), Listed):
+            raise InputError("explain is for listed classes; use golf_membership with run.data")
+        if (count := whole(episode, "episode", least=0)) > self.episodes:
+            raise InputError(f"episode must be at most {self.episodes}, got {count}")
+        rivals = check_auxiliary(recipe.functions, recipe.auxiliary) or own
+        return explanation(own, rivals, recipe.beta, self._data_before(count), function)
+
+    def _data_before(self, episode: int) -> list[Transition]:
+        return self.data[: episode * self._shape[0]]
+
+    def __json_fields__(self) -> dict[str, Any]:
+        return {"least_beta": self.least_beta, "never_bound": self.never_bound}
+
     def __sections__(self) -> list[Section]:
         inexact = f"not exact: worst gap {self.worst_gap:.3g}"
         accuracy = "every step solved exactly" if self.exact else inexact
@@ -89,6 +161,7 @@ class GolfRun(Displayable):
             self.message,
             f"β = {self.beta:.4g}, seed {self.seed}; {accuracy}",
             f"Q* was in the set in {self.optimal_in_set.sum()} episodes",
+            *remarks_on_beta(self),
         )
         rows = [(*row, rounded(self.optimism[last])) for last, row in regret_rows(self._losses)]
         outcome = f"regret {float(self.exact_regret):.6g} in {self.episodes} episodes"
@@ -100,6 +173,22 @@ class GolfRun(Displayable):
         return regret_chart({f"seed {self.seed}": self.regret})
 
 
+def remarks_on_beta(run: GolfRun) -> list[str]:
+    """What a reader of the regret should know about β."""
+    least, late = run.least_beta, run.regret[-2 - run.episodes // 10 :]
+    remarks = []
+    if run.beta_source == CALIBRATED:
+        remarks.append("β was calibrated on pilot runs, and carries no guarantee")
+    if least is not None:
+        remarks.append(f"the least β that would have kept Q* in every set is {least:.4g}")
+    if len(late) and late[-1] > late[0]:
+        if run.never_bound:
+            remarks.append("the confidence set never bound: the data never lowered the optimism")
+        if least is not None and run.beta > _FAR_TOO_WIDE * least and run.beta_source != CALIBRATED:
+            remarks.append('so wide a β is slow to learn; try beta="calibrated"')
+    return remarks
+
+
 def steps_of(run: GolfRun) -> list[StepResult]:
     """The optimistic step of each episode."""
-    return run._steps  # noqa: SLF001
+    return run._steps

@@ -4,10 +4,11 @@ from collections.abc import Callable, Iterator
 from fractions import Fraction
 from typing import Any
 
-from beopt._errors import EmptyConfidenceSet, choice
+from beopt._errors import EmptyConfidenceSet, InputError, choice
 from beopt._exact import arrays, limits
 from beopt._exact.numbers import failure_probability, positive, sqrt_above, whole
 from beopt._exact.pacing import paced
+from beopt._learners.calibration import calibrated_samples
 from beopt._learners.olive_run import OlivePhase, OliveRun
 from beopt._learners.parameters import (
     OliveSettings,
@@ -48,6 +49,7 @@ def olive(
     zeta_elim: Any = None,
     samples_act: int | None = None,
     samples_elim: int | None = None,
+    calibrated: bool = False,
     method: str = "auto",
     time_limit: float | None = None,
     progress: Callable[[int], None] | None = None,
@@ -58,8 +60,9 @@ def olive(
     probability 1 − δ when sampling. `dimension` is d, by default the best upper bound on the greedy
     BE dimension that can be had quickly. `zeta_act` is the mean error for each step at which a
     function is accepted, and `zeta_elim` the error above which one is eliminated. `samples_act`
-    and `samples_elim` are the episodes for those two estimates. `method` is that of `olive_step`,
-    and `progress` is called with the number of phases done.
+    and `samples_elim` are the episodes for those two estimates. `calibrated` sets both from pilot
+    runs instead, which needs far fewer episodes and carries no guarantee. `method` is that of
+    `olive_step`, and `progress` is called with the number of phases done.
 
     >>> import beopt
     >>> lock = beopt.load("combination-lock")
@@ -76,12 +79,25 @@ def olive(
     )
     for name in ("samples_act", "samples_elim"):
         limits.at_most(overrides.get(name, 0), MOST_SAMPLES, name)
+    if calibrated and (exact or {"samples_act", "samples_elim"} & set(overrides)):
+        raise InputError("calibrated sets the sample sizes, so give neither them nor exact")
     most = None if max_phases is None else whole(max_phases, "max_phases")
     u = accuracy_scale(accuracy, mdp.shape[0], exact)
     if dimension is None:
         dimension = _dimension_bound(mdp, functions, u, kind, budget)
     dimension = max(1, whole(dimension, "dimension", least=0))
     most = most or dimension * mdp.shape[0] + 1
+    if calibrated:
+        same: dict[str, Any] = {"dimension": dimension, "method": method, **overrides}
+
+        def pilot(act: int, elim: int, pilot_seed: int) -> OliveRun:
+            own = same | {"samples_act": act, "samples_elim": elim, "time_limit": budget.remaining}
+            return olive(mdp, functions, accuracy, False, pilot_seed, kind, risk, most, **own)
+
+        sizes = 1, 1  # never used: a run whose time the pilots took plays no phase
+        with budget.guard():
+            sizes = calibrated_samples(pilot, mdp.optimal_value, budget)
+        overrides |= {"samples_act": sizes[0], "samples_elim": sizes[1]}
     settings = olive_settings(mdp, functions, u, dimension, exact, kind, risk, overrides)
     source = Expectations(mdp) if exact else Sampler(mdp, seed)
     phases: list[OlivePhase] = []
@@ -123,6 +139,7 @@ def olive(
         message=_message(stop, len(phases), exact),
         policy=policy,
         phases=tuple(phases),
+        calibrated=bool(calibrated),
     )
 
 

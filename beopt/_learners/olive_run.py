@@ -51,7 +51,7 @@ class OliveRun(Displayable):
 
     If `stop` is set, `message` explains it, and `policy` is only the last one tested; its
     `suboptimality` is None if the time ran out before that was known.
-    `dimension` is the d that the thresholds use.
+    `dimension` is the d that the thresholds use. `calibrated` sample sizes carry no guarantee.
     """
 
     eps: Fraction
@@ -70,6 +70,7 @@ class OliveRun(Displayable):
     message: str
     policy: Indices | None = field(repr=False)
     phases: tuple[OlivePhase, ...] = field(repr=False)
+    calibrated: bool = False
 
     def __sections__(self) -> list[Section]:
         mode = (
@@ -83,7 +84,9 @@ class OliveRun(Displayable):
         phases = counted(len(self.phases), "phase")
         title = f"OLIVE ({self.kind.upper()}-type): {outcome} after {phases}"
         rows = shortened([(str(i), *_phase_row(phase)) for i, phase in enumerate(self.phases)])
-        lines, header = present(self.message, settings), ("phase", *_PHASE_HEADER)
+        caveat = "the sample sizes were calibrated on pilot runs, and carry no guarantee"
+        lines = present(self.message, settings, caveat * self.calibrated)
+        header = "phase", *_PHASE_HEADER
         return [Section(title, lines, header, rows, "olive", self.__chart__)]
 
     def __chart__(self) -> Chart:

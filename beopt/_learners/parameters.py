@@ -20,6 +20,9 @@ from beopt._model.problem import FunctionClass, check_class, check_problem
 from beopt._model.residuals import target_range
 from beopt._optimism.golf import check_auxiliary
 
+CALIBRATED = "calibrated"
+NAMED_BETAS = ("default", "paper", CALIBRATED)
+
 _FAR_TOO_WIDE = Fraction(10**100)  # for any sample size, and yet its square is a float
 
 
@@ -91,11 +94,18 @@ def paper_beta(
     return float(positive(c, "c")) * (log_size + math.log(count * functions.shape[0] / risk))
 
 
+def beta_source(beta: Any) -> str:
+    """One of `NAMED_BETAS`, or "given" for anything else."""
+    if beta is None:
+        return "default"
+    return beta if isinstance(beta, str) and beta in NAMED_BETAS else "given"
+
+
 def check_golf_options(horizon: int, episodes: Any, beta: Any, delta: Any, seed: Any) -> None:
     """For callers that have other things to solve before their GOLF run."""
     steps = whole(episodes, "episodes") * horizon
     limits.at_most(steps, limits.EPISODE_STEPS, "episodes × horizon")
-    if beta is not None and not (isinstance(beta, str) and beta in ("default", "paper")):
+    if beta_source(beta) == "given":
         non_negative(beta, "beta")
     failure_probability(delta)
     checked_seed(seed)

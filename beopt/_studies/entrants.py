@@ -1,7 +1,7 @@
 """A learner named by text, such as "ucbvi:bonus=0.1", as something that plays a run for a seed."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +14,7 @@ from beopt._learners.golf import golf
 from beopt._learners.golf_run import steps_of
 from beopt._learners.olive import olive
 from beopt._learners.olive_run import OliveRun
+from beopt._learners.parameters import CALIBRATED, beta_source
 from beopt._learners.regret import Scorer
 from beopt._model.mdp import MDP
 from beopt._model.problem import FunctionClass
@@ -22,7 +23,15 @@ from beopt._runtime.budget import Budget, Stop
 _TITLES = {"golf": "GOLF", "olive": "OLIVE"} | baselines.TITLES
 _OPTIONS = {
     "golf": ("beta", "c"),
-    "olive": ("eps", "dimension", "zeta_act", "zeta_elim", "samples_act", "samples_elim"),
+    "olive": (
+        "eps",
+        "dimension",
+        "zeta_act",
+        "zeta_elim",
+        "samples_act",
+        "samples_elim",
+        "samples",
+    ),
 } | baselines.OPTIONS
 _SYMBOLS = {"beta": "β =", "eps": "ε =", "epsilon": "ε =", "bonus": "bonus ×"}
 
@@ -70,6 +79,10 @@ def entrant(text: Any, setting: Setting) -> Entrant:
         if isinstance(options["features"], str):
             written["features"] = "one-hot"
 
+    if name == "olive" and "samples" in options:
+        options["calibrated"] = bool(choice(options.pop("samples"), "olive: samples", [CALIBRATED]))
+    calibration: dict[str, Any] = {}  # the pilots are the same for every seed, so they run once
+
     def play(seed: int, time_limit: float | None) -> Outcome:
         shared = {"seed": seed, "delta": delta, "time_limit": time_limit} | options
         if name in baselines.TITLES:
@@ -78,8 +91,16 @@ def entrant(text: Any, setting: Setting) -> Entrant:
             return Outcome(run, run.regret, run.stop, note)
         assert functions is not None
         if name == "olive":
-            return _olive_outcome(mdp, olive(mdp, functions, **shared), episodes, time_limit)
-        played = golf(mdp, functions, episodes, **shared)
+            phases = olive(mdp, functions, **shared | calibration)
+            if phases.calibrated and phases.phases:
+                sizes = {"samples_act": phases.samples_act, "samples_elim": phases.samples_elim}
+                calibration.update(sizes, calibrated=False, dimension=phases.dimension)
+            phases = replace(phases, calibrated=options.get("calibrated", False))
+            return _olive_outcome(mdp, phases, episodes, time_limit)
+        played = golf(mdp, functions, episodes, **shared | calibration)
+        if played.beta_source == CALIBRATED and played.episodes:
+            calibration["beta"] = played.beta
+        played = replace(played, beta_source=beta_source(options.get("beta")))
         stop = _cut_short(played.stop) or next((x.stop for x in steps_of(played) if x.stop), None)
         return Outcome(played, played.regret, stop, played.message)
 

@@ -16,6 +16,7 @@ from beopt._exact.numbers import non_negative, whole
 from beopt._formats import files
 from beopt._formats.files import FilePath
 from beopt._formats.models import load
+from beopt._learners.parameters import beta_source
 from beopt._model.measures import OPTIONS, Option
 from beopt._model.problem import Problem
 from beopt._runtime.budget import Budget, Stop, thread_count
@@ -214,9 +215,9 @@ def _axis(given: Any, name: str, check: Callable[[Any, str], Any]) -> list[Any]:
 
 
 def _width(beta: Any, name: str) -> Any:
-    return (
-        None if beta in (None, "default") else beta if beta == "paper" else non_negative(beta, name)
-    )
+    if (source := beta_source(beta)) == "given":
+        return non_negative(beta, name)
+    return None if source == "default" else source
 
 
 def _problems(models: Any, reading: dict[str, Any]) -> list[tuple[str, Problem]]:

@@ -42,7 +42,7 @@ def _golf(problem: Problem, **options: Any) -> Record:
         "width": run.beta,
         "proof": _proof_of_steps(problem),
         "optimal_in_set": int(run.optimal_in_set.sum()),
-        **_fields(run, "worst_gap", "stop"),
+        **_fields(run, "least_beta", "worst_gap", "stop"),
     }
 
 
