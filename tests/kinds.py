@@ -13,6 +13,7 @@ from flint import fmpq, fmpq_mat
 from toy_region import ToyClass, Triangle
 
 import beopt
+from beopt._exact.arrays import rational_array
 
 SHAPE = HORIZON, STATES, ACTIONS = 2, 2, 2
 
@@ -26,7 +27,7 @@ class Case(NamedTuple):
 
 
 def exact(values):
-    return np.vectorize(Fraction, otypes=[object])(np.array(values).tolist())
+    return rational_array(values, "values")
 
 
 def vertices(matrix, limits):
@@ -63,7 +64,7 @@ def _images(features, thetas):
 def _tables(rows, gaps, low, high):
     """The corners of the tables between two bounds that have rows·f ≤ gaps."""
     axes = np.eye(STATES * ACTIONS, dtype=int)
-    ends = [np.broadcast_to(bound, SHAPE[1:]).ravel() for bound in (high, -low)]
+    ends = [np.broadcast_to(bound, SHAPE[1:]).ravel().tolist() for bound in (high, -low)]
     found = vertices([*rows, *axes, *-axes], [*gaps, *ends[0], *ends[1]])
     return found.reshape(-1, STATES, ACTIONS)
 

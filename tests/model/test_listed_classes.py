@@ -59,7 +59,7 @@ def test_a_union_has_each_function_once_and_keeps_the_names_apart():
 
 
 def test_derived_classes_remember_their_floats():
-    rough = constants(np.float32(0.123456789))
+    rough = constants(np.float32(0.0007182818))
     mdp = beopt.MDP([[[1]]], [[0]], 1)
     derived = rough[:1], constants(1) | rough, beopt.bellman_closure(mdp, rough)
     assert {structure(functions).precision for functions in derived} == {"float32"}
