@@ -37,7 +37,7 @@ def rational(value: Any, where: str = "value") -> Fraction:
     >>> rational(0.1 + 0.2), rational("1/3"), rational(0.123456789)
     (Fraction(3, 10), Fraction(1, 3), Fraction(123456789, 1000000000))
     """
-    if type(value) is Fraction:
+    if type(value) is Fraction and type(value.numerator) is type(value.denominator) is int:
         exact = value
     elif isinstance(value, float | np.floating):
         exact = _from_float(value, where)
@@ -45,8 +45,8 @@ def rational(value: Any, where: str = "value") -> Fraction:
         exact = Fraction(int(value))
     elif isinstance(value, str | Decimal):
         exact = _from_text(str(value), where)
-    elif isinstance(value, Fraction):
-        exact = Fraction(value.numerator, value.denominator)
+    elif isinstance(value, Fraction):  # its terms may be NumPy's integers, which overflow
+        exact = Fraction(int(value.numerator), int(value.denominator))
     else:
         return rational(plain_number(value, where), where)
     if exact.numerator.bit_length() > 990 and abs(exact) > limits.MAGNITUDE:

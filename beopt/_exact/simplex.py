@@ -12,8 +12,10 @@ import numpy as np
 from flint import fmpq, fmpz_mat
 
 from beopt._exact import arrays, linalg
-from beopt._exact.arrays import Exact
+from beopt._exact.arrays import Exact, Floats
 from beopt._exact.pacing import checkpoint
+
+_REMEMBERED_CELLS = 1_000_000  # of the bases that are kept as starting points
 
 
 class Empty(Exception):
@@ -30,12 +32,16 @@ class Unbounded(Exception):
         self.ray = ray
 
 
-class Optimum(NamedTuple):
-    """The greatest w·θ, a vertex that attains it, and the rows that meet at that vertex."""
+class Vertex(NamedTuple):
+    """The point `numerators` over `divisor`, with the value of the objective there."""
 
     value: Fraction
-    point: Exact
-    rows: tuple[int, ...]
+    numerators: Exact
+    divisor: int
+
+    @property
+    def point(self) -> Exact:
+        return arrays.objects(Fraction(x, self.divisor) for x in self.numerators)
 
 
 class _Basis(NamedTuple):
@@ -53,6 +59,13 @@ class _Basis(NamedTuple):
         adjugate = (self.adjugate * pivot - column * fmpz_mat([shifted])) / self.divisor
         rows = (*self.rows[:position], row, *self.rows[position + 1 :])
         return _Basis(rows, adjugate, pivot) if pivot > 0 else _Basis(rows, -adjugate, -pivot)
+
+
+def _rough(numerators: Any, divisor: Any) -> Floats:
+    """Floats that only choose where a walk starts, so those out of range may be cut off."""
+    divisor = int(divisor)
+    far = divisor << 900
+    return np.array([min(max(int(x), -far), far) / divisor for x in numerators])
 
 
 class Polyhedron:
@@ -76,7 +89,8 @@ class Polyhedron:
         square = fmpz_mat([self._rows[i] for i in independent])
         divisor = abs(square.det())
         adjugate = (square.inv() * divisor).numer_denom()[0]
-        self._last = self._first_vertex(_Basis(tuple(independent), adjugate, divisor))
+        first = self._first_vertex(_Basis(tuple(independent), adjugate, divisor))
+        self._visited = [first], _rough(self._point(first).entries(), first.divisor)[None]
 
     def _refuse_line(self, matrix: Exact, limits: Exact) -> None:
         """The set is empty exactly if its section by independent coordinates is."""
@@ -115,13 +129,24 @@ class Polyhedron:
                 raise Empty([violated, *(i for i, w in zip(basis.rows, weights) if w)])
             basis = basis.exchanged(min(leaving)[2], violated, weights)
 
-    def maximise(self, direction: Exact) -> Optimum:
-        """Raises `Unbounded` if there is no maximum. Each call starts where the last one ended."""
+    def maximise(self, direction: Exact) -> Vertex:
+        """A best vertex for `direction`. Raises `Unbounded` if there is no maximum.
+
+        The walk starts from the best of the vertices at which earlier walks ended.
+        """
         objective, denominator = arrays.as_integers(direction)
-        basis = self._last = self._climb(self._last, objective.tolist())
+        bases, points = self._visited
+        scores = points @ _rough(objective, np.abs(objective).max() or 1)
+        start = bases[int(scores.argmax())]
+        basis = self._climb(start, objective.tolist())
         point, divisor = arrays.objects(map(int, self._point(basis).entries())), int(basis.divisor)
-        value = Fraction(objective.dot(point), divisor * denominator)
-        return Optimum(value, arrays.objects(Fraction(x, divisor) for x in point), basis.rows)
+        if basis is not start:  # later ones come first, to win ties
+            kept = _REMEMBERED_CELLS // (self._width**2 + 100)
+            self._visited = (
+                [basis, *bases[:kept]],
+                np.vstack([_rough(point, divisor), points[:kept]]),
+            )
+        return Vertex(Fraction(objective.dot(point), divisor * denominator), point, divisor)
 
     def _climb(self, basis: _Basis, objective: list[int]) -> _Basis:
         stalled = False
@@ -135,9 +160,13 @@ class Polyhedron:
             edge = [-basis.adjugate[i, leaving] for i in range(self._width)]
             rates = (self._matrix * fmpz_mat(self._width, 1, edge)).entries()
             slacks = self._slacks(basis)
-            blocking = [(fmpq(slacks[i], rate), i) for i, rate in enumerate(rates) if rate > 0]
-            if not blocking:
+            entering = None  # the first row that the edge meets: the least slack over rate
+            for i, (slack, rate) in enumerate(zip(slacks, rates)):
+                if rate > 0 and (
+                    entering is None or slack * rates[entering] < slacks[entering] * rate
+                ):
+                    entering = i
+            if entering is None:
                 raise Unbounded(list(map(int, edge)))
-            length, entering = min(blocking)
-            stalled = length == 0
+            stalled = slacks[entering] == 0
             basis = basis.exchanged(leaving, entering, self._weights(basis, self._rows[entering]))

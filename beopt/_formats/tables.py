@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from beopt._errors import InputError, InputWarning, brief, choice
 from beopt._exact import limits
 from beopt._exact.reading import Reading
-from beopt._exact.table import Table
+from beopt._exact.table import Table, record_reading
 from beopt._formats import binary, delimited, files, headings
 from beopt._formats.cells import SEPARATOR, decimal_mark, looks_numeric, plain_floats, row_values
 from beopt._formats.delimited import Line
@@ -53,9 +53,8 @@ def load_table(
             table = parse_table(files.read_text(path), suffix == ".tsv", *options, doubts)
     for doubt in doubts:
         warnings.warn(f"{path}: {doubt}", InputWarning, stacklevel=2)
-    table._reading = Reading(
-        "table", table.shape, table.column_labels is not None, table.row_labels is not None
-    )
+    labelled = table.column_labels is not None, table.row_labels is not None
+    record_reading(table, Reading("table", table.shape, *labelled))
     return table
 
 

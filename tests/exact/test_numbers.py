@@ -45,3 +45,7 @@ def test_a_float_of_a_simple_fraction_is_that_fraction(p, q):
 @given(st.lists(st.floats(0, 1e6) | st.fractions(0, 50, max_denominator=900).map(float)))
 def test_arrays_snap_as_single_numbers_do(values):
     assert nearest_floats(np.array(values)).tolist() == [float(rational(x)) for x in values]
+
+
+def test_a_fraction_of_numpy_integers_cannot_overflow():
+    assert rational(Fraction(np.int64(2**62), np.int64(3))) * 4 == Fraction(2**64, 3)
