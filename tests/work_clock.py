@@ -19,7 +19,7 @@ class WorkClock:
 
 def install(patch):
     clock, budgets = WorkClock(), budget.Budget
-    check, overdue, slice_steps = budgets.check, budgets.overdue.fget, Searcher._slice_steps
+    check, overdue, spend = budgets.check, budgets.overdue.fget, Searcher._spend
 
     def counted_check(self):
         clock.ticks += CHECK
@@ -29,15 +29,14 @@ def install(patch):
         clock.ticks += CHECKPOINT
         return overdue(self)
 
-    def counted_slice(self, *most):
-        steps = slice_steps(self, *most)
-        clock.ticks += round(steps * self._step_effort * 1e6)
-        return steps
+    def counted_slice(self, effort):
+        clock.ticks += round(effort * 1e6)
+        spend(self, effort)
 
     patch.setattr(budget, "clock", clock)
     patch.setattr(budgets, "check", counted_check)
     patch.setattr(budgets, "overdue", property(counted_overdue))
-    patch.setattr(Searcher, "_slice_steps", counted_slice)
+    patch.setattr(Searcher, "_spend", counted_slice)
     # A native solve and the compiler take no time: once begun, they run to the end.
     patch.setattr(budgets, "solver_seconds", property(lambda b: math.inf if b.remaining else 0.0))
     patch.setattr(compiler.Kernel, "patience", None)

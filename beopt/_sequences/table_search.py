@@ -9,7 +9,7 @@ from beopt._sequences.beam import Beam
 from beopt._sequences.outcome import Found, Outcome, Unknown
 from beopt._sequences.ranked import RankedTable, Span
 from beopt._sequences.search.driver import Searcher
-from beopt._sequences.search.state import ALL_RULES, Rule
+from beopt._sequences.search.rules import ALL_RULES, Rule
 from beopt._sequences.sequence import Chain
 
 _BEAM_SHARE = 0.1

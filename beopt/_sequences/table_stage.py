@@ -9,7 +9,7 @@ from beopt._runtime.budget import Budget, Stop
 from beopt._sequences.counting import Census, Side, census_bound
 from beopt._sequences.outcome import Bound, Found, Refuted, Unknown, bound
 from beopt._sequences.ranked import RankedTable
-from beopt._sequences.search.state import ALL_RULES, Rule
+from beopt._sequences.search.rules import ALL_RULES, Rule
 from beopt._sequences.sequence import STANDARD, Chain, Convention
 from beopt._sequences.stage import GaveUp, Stage
 from beopt._sequences.table_search import TableSearch

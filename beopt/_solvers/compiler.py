@@ -7,30 +7,56 @@ happens in a thread, so that a time limit and Ctrl-C hold on first use too.
 import hashlib
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from types import ModuleType
 from typing import Any, TypeVar
 
 from beopt._solvers import background
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
+_Arrays = TypeVar("_Arrays", bound=tuple[Any, ...])
 
 _INTERPRETED_SECONDS = 0.6  # about the cost of loading a cached kernel
-_unregistered: list[Callable[..., Any]] = []
+_unregistered: list[tuple[Callable[..., Any], str]] = []  # with numba's option `inline`
 _lock = threading.Lock()
 
 
 def inlined(function: _Function) -> _Function:
     """Mark a function that kernels call. It must not allocate."""
-    _unregistered.append(function)
+    _unregistered.append((function, "never"))
     return function
 
 
+def merged(function: _Function) -> _Function:
+    """As `inlined`, for a thin wrapper with one caller, into whose source it is merged.
+
+    numba would otherwise optimise all that the wrapper calls once more.
+    """
+    _unregistered.append((function, "always"))
+    return function
+
+
+def by_reference(arrays: _Arrays) -> _Arrays:
+    """A named tuple that compiled code hands on as one pointer, and not array by array.
+
+    A kernel that begins with this compiles several times faster.
+    """
+    return arrays
+
+
 class Kernel:
+    """`function`, to be compiled. `reads` are the modules outside its folder that it depends on.
+
+    If its loops are short or use `lanes`, then `vectorise=False` saves much time in compiling.
+    """
+
     patience: float | None = 0.05  # seconds that `ready` waits for the compiler; None is no limit
 
-    def __init__(self, function: Callable[..., int]) -> None:
-        self._function = function
+    def __init__(
+        self, function: Callable[..., int], reads: Sequence[ModuleType] = (), vectorise: bool = True
+    ) -> None:
+        self._function, self._reads, self._vectorise = function, reads, vectorise
         self._compiled: Any = None
         self._thread: threading.Thread | None = None
         self._failure: BaseException | None = None
@@ -62,32 +88,45 @@ class Kernel:
     def _compile(self, example: tuple[Any, ...]) -> None:
         try:
             with _lock:
-                self._compiled = _compile(self._function, example)
+                self._compiled = _compile(self._function, self._reads, self._vectorise, example)
         except BaseException as error:  # raised again in the thread that waits
             self._failure = error
 
 
-def _compile(function: Callable[..., Any], example: tuple[Any, ...]) -> Any:
+def _compile(
+    function: Callable[..., Any],
+    reads: Sequence[ModuleType],
+    vectorise: bool,
+    example: tuple[Any, ...],
+) -> Any:
     import numba
+    from numba.core.compiler_lock import global_compiler_lock
     from numba.extending import register_jitable
 
-    import beopt._solvers.lanes_llvm  # noqa: F401
+    from beopt._solvers import lanes_llvm, references_llvm  # noqa: F401
 
     # Without the runtime there is no reference counting, which would dominate the inner loops.
     options = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
     while _unregistered:
-        register_jitable(forceinline=True, **options)(_unregistered.pop())
-    function.__qualname__ = f"{function.__name__}_{_source_digest(function)}"
+        helper, inline = _unregistered.pop()
+        register_jitable(forceinline=True, inline=inline, **options)(helper)
+    function.__qualname__ = f"{function.__name__}_{_source_digest(function, reads)}"
     signature = tuple(map(numba.typeof, example))
-    try:
-        return numba.njit(signature, cache=True, nogil=True, **options)(function)
-    except Exception:  # the cache is unwritable or damaged; any other fault happens again below
-        return numba.njit(signature, nogil=True, **options)(function)
+    with global_compiler_lock:  # so that no code of the user's is compiled with our setting
+        usual = numba.config.LOOP_VECTORIZE
+        numba.config.LOOP_VECTORIZE = usual and vectorise
+        try:
+            return numba.njit(signature, cache=True, nogil=True, **options)(function)
+        except Exception:  # the cache is unwritable or damaged; any other fault happens again
+            return numba.njit(signature, nogil=True, **options)(function)
+        finally:
+            numba.config.LOOP_VECTORIZE = usual
 
 
-def _source_digest(function: Callable[..., Any]) -> str:
+def _source_digest(function: Callable[..., Any], reads: Sequence[ModuleType]) -> str:
     """numba watches only the kernel's own file, and would load stale code after an upgrade."""
     here = Path(__file__)
     own = Path(function.__code__.co_filename).parent.glob("*.py")
-    paths = sorted([*own, here, *here.parent.glob("lanes*.py")])
+    shared = [here, here.with_name("lanes.py"), *here.parent.glob("*_llvm.py")]
+    paths = sorted([*own, *shared, *(Path(str(module.__file__)) for module in reads)])
     return hashlib.sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()[:16]

@@ -1,157 +1,18 @@
-"""Both methods, and every pruning rule, against the definition."""
+"""Both methods, through the public interface, against the definition."""
 
 import dataclasses
-import itertools
 from fractions import Fraction
 
 import numpy as np
 import pytest
 import reference
 from hypothesis import given, settings
+from random_tables import random_table
 
 import beopt
 from beopt import testing
-from beopt._sequences.outcome import Found
 from beopt._sequences.ranked import RankedTable
-from beopt._sequences.search import driver, kernel
 from beopt._sequences.search.small import SmallSearch
-from beopt._sequences.search.state import ALL_RULES, Rule
-
-RULE_SETS = {"all": ALL_RULES, "none": Rule(0)}
-RULE_SETS |= {f"only {rule.name}": rule for rule in Rule}
-RULE_SETS |= {f"no {rule.name}": ALL_RULES & ~rule for rule in Rule}
-
-
-@pytest.fixture(scope="module")
-def compiled():
-    beopt.de_dimension(np.random.default_rng(0).integers(100, size=(25, 18)), 1)
-    assert kernel.search.compiled
-
-
-@pytest.fixture
-def kernel_only(compiled, monkeypatch):
-    monkeypatch.setattr(driver, "is_small", lambda table: False)
-
-
-def random_table(seed, most=7):
-    """Sparse or dense, full of ties, and in half the cases too long for exact floats."""
-    rng = np.random.default_rng(seed)
-    shape = rng.integers(2, most + 1, size=2)
-    values = rng.choice([[0, 1, 1, 2], [0, 3, 4, 5], [5, 12, 13, 14], [1, 2, 3, 9]])
-    table = rng.choice(values, shape) * (rng.random(shape) < rng.choice([0.4, 0.7, 1]))
-    table = table.astype(object) * Fraction(1)
-    if seed % 2:
-        table += rng.integers(-1, 2, shape) * (table != 0) * Fraction(1, 10**25)
-    return table.tolist(), Fraction(int(rng.integers(1, 7)), 2)
-
-
-def longest_by_search(table, eps, rules, threads=1):
-    """Without the beam, which would hide a sequence that the search wrongly prunes."""
-    ranked = RankedTable(beopt.Table(table), eps, merge=Rule.DUPLICATES in rules)
-    most = ranked.deadline_bound() if Rule.DEADLINES in rules else min(ranked.ranks.shape)
-    searcher = driver.Searcher(ranked, threads, rules)
-    outcomes = ((n, searcher.find(n, lambda: False)) for n in range(most, 0, -1))
-    return next((n for n, outcome in outcomes if isinstance(outcome, Found)), 0)
-
-
-@pytest.mark.parametrize("rules", RULE_SETS.values(), ids=RULE_SETS)
-def test_each_rule_on_and_off_agrees_with_brute_force(rules, kernel_only):
-    for seed in range(120):
-        table, eps = random_table(seed, most=6)
-        assert longest_by_search(table, eps, rules) == reference.dimension(table, eps), seed
-
-
-def test_the_rules_change_nothing_on_larger_tables(kernel_only):
-    for seed in range(60):
-        table, eps = random_table(seed, most=9)
-        plain = longest_by_search(table, eps, Rule.DUPLICATES | Rule.DEADLINES)
-        assert longest_by_search(table, eps, ALL_RULES) == plain, seed
-
-
-@pytest.mark.parametrize("threads", [1, 2, 5])
-def test_split_searches_agree_with_brute_force(threads, kernel_only, monkeypatch):
-    monkeypatch.setattr(driver, "_BRIEF_NODES", 0)
-    for seed in range(60):
-        table, eps = random_table(seed, most=6)
-        assert longest_by_search(table, eps, ALL_RULES, threads) == reference.dimension(table, eps)
-
-
-def test_the_interpreted_kernel_agrees_with_brute_force(kernel_only, monkeypatch):
-    monkeypatch.setattr(kernel.search, "_compiled", kernel._search)
-    for seed in range(60):
-        table, eps = random_table(seed, most=6)
-        assert longest_by_search(table, eps, ALL_RULES) == reference.dimension(table, eps), seed
-
-
-@pytest.mark.parametrize("shape", [(5, 70), (70, 5), (3, 150)], ids=str)
-@pytest.mark.parametrize("nudge", [0, Fraction(1, 10**25)], ids=["whole", "nudged"])
-def test_the_kernel_past_one_vector_and_one_memory_word(shape, nudge, kernel_only):
-    """The long side is mostly filler, and the entries that decide are scattered along it."""
-    rules = ALL_RULES & ~Rule.DUPLICATES
-    for seed in range(12):
-        rng = np.random.default_rng(seed)
-        short, long = sorted(shape)
-        wide = np.outer(rng.choice([3, 4, 5], short), rng.choice([1, 1, 2], long))
-        places = [*rng.choice(long, 3), 31, 32, 61, 62, long - 1]
-        wide[:, places] = rng.choice([0, 0, 0, 3, 4, 5, 6], (short, len(places)))
-        nudges = np.zeros_like(wide)
-        nudges[:, places] = rng.integers(-1, 2, (short, len(places))) * (wide[:, places] != 0)
-        wide = wide.astype(object) + nudges.astype(object) * nudge
-        # The brute force needs each column once: a repeated one is its own load.
-        table, distinct = wide, np.array(list(dict.fromkeys(map(tuple, wide.T)))).T
-        if shape[0] > shape[1]:
-            table, distinct = table.T, distinct.T
-        expected = reference.dimension(distinct.tolist(), 1)
-        assert longest_by_search(table, Fraction(1), rules) == expected, seed
-
-
-def tied_table(seed, shape, odd):
-    rng = np.random.default_rng(seed)
-    table = rng.choice(4, shape, p=[0.25, 0.55, 0.14, 0.06]).astype(object)
-    for value in odd:
-        table[tuple(rng.integers(shape))] = Fraction(value)
-    return table
-
-
-ODD_ENTRIES = [["1e-9"], ["1e-200", "0.73908513321"], ["1.41421356237", "1.99999999999"]]
-
-
-@pytest.mark.parametrize("odd", ODD_ENTRIES, ids=str)
-def test_ties_beside_odd_entries_agree_with_brute_force(odd, kernel_only):
-    for seed in range(40):
-        table, eps = tied_table(seed, (6, 6), odd * 2), Fraction(1, 2)
-        assert longest_by_search(table, eps, ALL_RULES) == reference.dimension(table, eps), seed
-
-
-@pytest.mark.parametrize("odd", ODD_ENTRIES, ids=str)
-def test_ties_beside_odd_entries_are_pruned_and_not_rechecked(odd, compiled, monkeypatch):
-    rechecks, recheck = itertools.count(), RankedTable.chain
-
-    def counted(*arguments):
-        assert next(rechecks) < 20
-        return recheck(*arguments)
-
-    monkeypatch.setattr(RankedTable, "chain", counted)
-    for seed in range(3):
-        assert longest_by_search(tied_table(seed, (30, 13), odd), Fraction(1, 2), ALL_RULES) > 4
-
-
-def test_the_sequence_does_not_depend_on_whether_the_kernel_is_loaded(compiled, monkeypatch):
-    def sequences():
-        tables = (np.random.default_rng(s).integers(-99, 99, (9 + s, 9 + s)) for s in range(7))
-        results = (beopt.de_dimension(table, 5, threads=1) for table in tables)
-        return [(result.sequence, result.witnesses) for result in results]
-
-    loaded, code, polls = sequences(), kernel.search._compiled, itertools.count()
-
-    def ready_at_times(example, small):
-        kernel.search._compiled = code
-        return next(polls) % 3 == 2
-
-    monkeypatch.setattr(kernel.search, "_compiled", None)
-    monkeypatch.setattr(kernel.search, "ready", ready_at_times)
-    assert sequences() == loaded
-    assert next(polls) > 3
 
 
 def test_the_sweep_over_sets_of_columns_agrees_with_brute_force():

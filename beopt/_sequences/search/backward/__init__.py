@@ -1,0 +1,1 @@
+"""The search from the last element of a sequence to the first. It suits dense tables."""

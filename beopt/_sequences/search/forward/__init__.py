@@ -1,0 +1,1 @@
+"""The search from the first element of a sequence to the last. It suits sparse tables."""
