@@ -6,11 +6,13 @@ of threads a search always takes one course, whether its kernel is compiled or i
 
 from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from fractions import Fraction
 from functools import cached_property
 
 import numpy as np
 
 from beopt._exact.pacing import chunks
+from beopt._exact.table import Table
 from beopt._sequences.outcome import Found, Outcome, Refuted, Unknown
 from beopt._sequences.ranked import RankedTable, Span
 from beopt._sequences.search.band import Band, make_band
@@ -139,3 +141,13 @@ def shares_of_time(band: Band, length: int) -> Shares:
     if 2 * np.count_nonzero(cost <= typical / (4 * length)) < cost.size:
         return {BackwardCrew: 1}
     return {BackwardCrew: 1, ForwardCrew: 15 if 2 * length >= rows else 1}
+
+
+def compile_searches() -> None:
+    """Compile both kernels now, or load them from the cache."""
+    table = RankedTable(Table([[2]]), Fraction(1))
+    band = make_band(table, np.zeros((1, 1), np.uint32), table.first, table.last)
+    for kind in (BackwardCrew, ForwardCrew):
+        crew = kind(band, Task(1, 0, True), table.chain, threads=1, brief=True)
+        while not crew.kernel.ready((band, crew.workers[0].state, 1), small=False):
+            pass
