@@ -1,8 +1,6 @@
 from . import catalogue as catalogue
 from . import spaces as spaces
 from . import testing as testing
-from ._checker.checker import CertificateCheck as CertificateCheck
-from ._checker.checker import check_certificate as check_certificate
 from ._errors import EmptyConfidenceSet as EmptyConfidenceSet
 from ._errors import InputError as InputError
 from ._errors import InputWarning as InputWarning
@@ -10,6 +8,9 @@ from ._errors import MissingExtraError as MissingExtraError
 from ._errors import OpenBracketError as OpenBracketError
 from ._errors import SolverError as SolverError
 from ._exact.table import Table as Table
+from ._formats.certificates import CertificateCheck as CertificateCheck
+from ._formats.certificates import check_certificate as check_certificate
+from ._formats.certificates import save_checker as save_checker
 from ._formats.models import load as load
 from ._formats.models import model_schema as model_schema
 from ._formats.models import save as save

@@ -23,12 +23,13 @@ __all__ = ["assert_bounds_hold", "assert_dimension", "problems", "scales", "tabl
 
 
 def assert_dimension(
-    subject: Any, expected: int, eps: Any = None, **options: Any
+    subject: Any, expected: int, eps: Any = None, *, prove: bool = False, **options: Any
 ) -> DimensionResult:
     """Fail, and show the evidence, unless the dimension is proven to be `expected`.
 
     `subject` is a `DimensionResult`; or, with `eps`, a `Problem` or a pair (mdp, functions) for the
     BE dimension, a class for the eluder dimension, or a table. `options` go to the solver.
+    With `prove`, the checker must also accept a certificate of both bounds.
     """
     __tracebackhide__ = True
     if isinstance(subject, Problem):
@@ -43,6 +44,13 @@ def assert_dimension(
         result = _api.de_dimension(subject, eps, **options)
     if not result.lower == expected == result.upper:
         raise AssertionError(f"expected dimension {expected}, but:\n{result}")
+    if prove:
+        result = result.prove(time_limit=options.get("time_limit"))
+        if result.proven_upper != expected:
+            raise AssertionError(
+                f"the dimension is {expected}, but the best proof of an upper bound "
+                f"gives {result.proven_upper}"
+            )
     return result
 
 

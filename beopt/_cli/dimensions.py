@@ -22,6 +22,7 @@ _PROFILE_OPTIONS = [
 # The files that `dim` and `eluder` can write. `_check_evidence` and `_finish` serve them.
 _EVIDENCE = Group(
     certificate=flag(Path, "Write the evidence for the lower bound, for beopt check."),
+    prove=flag(bool, "Prove the upper bound in the certificate too.", "--prove"),
     latex=flag(Path, "Write the evidence as a LaTeX table."),
     plot=cli.Plot,
 )
@@ -29,21 +30,51 @@ Evidence = Annotated[Given, _EVIDENCE]
 
 
 def _check_evidence(model: str, evidence: Given, more: dict[str, Path | None]) -> None:
+    if "prove" in evidence and "certificate" not in evidence:
+        raise beopt.InputError("--prove needs --certificate FILE, to write the proof to")
     paths = {f"--{name}": path for name, path in evidence.items() if isinstance(path, Path)}
     check_outputs([model], paths | more)
 
 
-def _finish(result: Any, as_json: bool, evidence: Given, *more: Save) -> None:
+def _finish(
+    result: Any, as_json: bool, evidence: Given, time_limit: float | None, *more: Save
+) -> None:
+    certify = result.save_certificate
+    if "prove" in evidence:
+        result, certify = _proven(result, evidence["certificate"], time_limit)
     saves: list[Save] = [
-        (evidence.get("certificate"), result.save_certificate),
+        (evidence.get("certificate"), certify),
         cli.latex_save(evidence.get("latex"), result),
         (evidence.get("plot"), lambda path: beopt.plot(result, path)),
     ]
     closed = all(part.closed for part in (result, *result.steps))
+    closed = closed and ("prove" not in evidence or result.proven_upper == result.upper)
     finish(result, as_json, Exit.DONE if closed else Exit.OPEN, saves=[*saves, *more])
 
 
-def _solve(dimension: Callable[..., Any], options: Given, time_limit: float | None) -> Any:
+def _proven(result: Any, path: Path, time_limit: float | None) -> tuple[Any, Callable[..., None]]:
+    """The result as its certificate proves it, and a save that reports a failure to write that.
+
+    `finish` prints the result before it reports such a failure.
+    """
+    left = 0 if result.stop == beopt.Stop.INTERRUPTED else cli.time_left(time_limit)
+    try:
+        with cli.live("proof"):
+            return result.save_certificate(path, upper=True, time_limit=left), lambda path: None
+    except beopt.InputError as error:
+        failure = error
+
+    def report(path: Path) -> None:
+        raise failure
+
+    return result, report
+
+
+def _solve(
+    dimension: Callable[..., Any], options: Given, evidence: Given, time_limit: float | None
+) -> Any:
+    if time_limit is not None and time_limit > 0 and "prove" in evidence:
+        time_limit /= 2  # the rest is for the proof
     with cli.live("dimension") as update:
         return dimension(
             **options,
@@ -90,9 +121,9 @@ def dim(
         dimension = partial(beopt.de_dimension, subject)
     else:
         dimension = partial(beopt.be_dimension, subject.mdp, subject.functions)
-    result = _solve(dimension, options, time_limit)
+    result = _solve(dimension, options, evidence, time_limit)
     export: Save = write_model, lambda path: beopt.write_model(program(result.step or 0), path)
-    _finish(result, as_json, evidence, export)
+    _finish(result, as_json, evidence, time_limit, export)
 
 
 def eluder(
@@ -106,8 +137,8 @@ def eluder(
     _check_evidence(model, evidence, {})
     subject = inputs.table_or_model(model, **reading)
     options = questions.arguments(_ELUDER, question, subject)
-    result = _solve(partial(beopt.eluder_dimension, subject), options, time_limit)
-    _finish(result, as_json, evidence)
+    result = _solve(partial(beopt.eluder_dimension, subject), options, evidence, time_limit)
+    _finish(result, as_json, evidence, time_limit)
 
 
 def profile(

@@ -41,6 +41,7 @@ for _command in (
     reports.compare,
     theory.verify,
     certificates.check,
+    certificates.checker,
     sweeps.sweep,
     tools.catalogue,
     tools.convert,

@@ -58,6 +58,9 @@ def verify(
         bool | None,
         Option(help="Check the bounds too. Default: yes, but not in a folder.", show_default=False),
     ] = None,
+    prove: Annotated[
+        bool, Option("--prove", help="Also write and check a proof of each known dimension.")
+    ] = False,
     eps: cli.Eps = None,
     kind: cli.Kind = "q",
     episodes: Annotated[int, Option(help="The length of the GOLF run.")] = 100,
@@ -89,7 +92,7 @@ def verify(
     with cli.live("verify") as update:
         for model, problem in problems.items():
             update(printable(model), len(results), len(problems))
-            results[model] = known = beopt.verify_known(problem, **limits)
+            results[model] = known = beopt.verify_known(problem, prove=prove, **limits)
             if sources[model] and known.stop != beopt.Stop.INTERRUPTED:
                 mdp, functions, scale = questions[model]
                 checked = beopt.verify_bounds(mdp, functions, scale, **options, **limits)

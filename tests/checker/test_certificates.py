@@ -1,11 +1,14 @@
 import ast
 import hashlib
+import inspect
 import json
+import sys
 
 import pytest
 import reference
 
 import beopt
+from beopt._checker import checker
 
 FLOAT_TIE = [[0.13, 0, 0.13], [0, 0.13, 0.13], [0.05, 0.12, 0.13]]
 
@@ -93,13 +96,13 @@ def test_a_witness_outside_the_class_fails(kind, bound, tmp_path):
 
 def test_a_newer_certificate_is_refused(tmp_path):
     with pytest.raises(beopt.InputError, match="newer than this beopt"):
-        checked(beopt.de_dimension([[1]], 0.5), tmp_path / "proof.json", swap("version", 2))
+        checked(beopt.de_dimension([[1]], 0.5), tmp_path / "proof.json", swap("version", 3))
 
 
-def test_the_checker_shares_no_code_with_the_solvers():
-    allowed = ("beopt._checker", "beopt._formats.documents", "beopt._formats.files")
-    for path in (reference.ROOT / "beopt" / "_certificate").glob("*.py"):
-        for node in ast.walk(ast.parse(path.read_text())):
-            if isinstance(node, ast.ImportFrom) and node.module.startswith("beopt"):
-                names = [f"{node.module}.{alias.name}" for alias in node.names]
-                assert all(name.startswith(allowed) for name in names), names
+def test_the_checker_imports_only_the_standard_library_and_has_no_floats():
+    for node in ast.walk(ast.parse(inspect.getsource(checker))):
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            names = [node.module] if isinstance(node, ast.ImportFrom) else [node.names[0].name]
+            assert names[0].split(".")[0] in sys.stdlib_module_names
+        assert not (isinstance(node, ast.Constant) and isinstance(node.value, float))
+        assert not (isinstance(node, ast.Name) and node.id == "float")

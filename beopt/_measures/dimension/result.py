@@ -113,16 +113,39 @@ class DimensionResult(Bracket, Displayable):
     base: int | str | None = field(default=None, repr=False)
     base_index: int | None = field(default=None, repr=False)
     distributions: Distributions | None = field(default=None, repr=False, metadata={"json": False})
+    proven_upper: int | None = field(default=None, repr=False, compare=False)
 
-    def save_certificate(self, path: str | PathLike[str]) -> None:
-        """Write the instance and the evidence for `lower`, for `beopt check`."""
+    def save_certificate(
+        self, path: str | PathLike[str], *, upper: bool = False, time_limit: float | None = None
+    ) -> "DimensionResult":
+        """Write the instance and the evidence for `lower`, for `beopt check`.
+
+        With `upper`, a second pass proves the upper bound too, over every step and scale. If
+        `time_limit` or the limit on files stops it, the best bound proven is written, with a
+        warning. Returns this result with that bound as `proven_upper`, and as "exact" if it is
+        `upper`.
+        """
         from beopt._formats.certificates import save_certificate
 
-        save_certificate(path, self)
+        return save_certificate(path, self, self._instance, upper, time_limit)
+
+    def prove(self, *, time_limit: float | None = None) -> "DimensionResult":
+        """Prove both bounds and run the checker on them, with no file.
+
+        Returns this result with `proven_upper`, which is None or above `upper` if time ran out.
+
+        >>> import beopt
+        >>> beopt.de_dimension([[2, 1, 1], [1, 2, 1], [1, 1, 1]], "1/2").prove().proven_upper
+        2
+        """
+        from beopt._formats.certificates import prove
+
+        return prove(self, self._instance, time_limit)
 
     def __sections__(self) -> list[Section]:
         lines = present(
             self._upper_line(),
+            "" if self.proven_upper is None else f"certificate: proves at most {self.proven_upper}",
             f"read: {self.read}" if self.read else "",
             "by step: " + " ".join(map(bracket, self.steps)) if self.steps else "",
             self._lower_line() if self.lower else "",

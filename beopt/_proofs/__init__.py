@@ -1,0 +1,1 @@
+"""Writes proofs of upper bounds, in a second pass, with the checker's own rules."""

@@ -1,0 +1,84 @@
+"""Evidence about a continuous class: patterns that no layer plays, and a box around a polytope."""
+
+from collections.abc import Iterator
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from beopt._checker.checker import Claim, Inequality, Pattern
+from beopt._exact import arrays, linalg
+from beopt._exact.arrays import Exact
+from beopt._exact.numbers import exact_text
+from beopt._exact.simplex import Polyhedron
+
+
+def written(value: Fraction) -> int | str:
+    """A number as a certificate holds it."""
+    return value.numerator if value.denominator == 1 and abs(value) < 2**53 else exact_text(value)
+
+
+class InquiringClaim(Claim):
+    """A claim that finds the evidence for a region or a pattern just before it is checked."""
+
+    def __init__(self, document: dict[str, Any]) -> None:
+        super().__init__(document)
+        self._possible: set[tuple[int, Pattern]] = set()
+        if self.functions.kind == "polytope":
+            self.extents = [[] for _ in range(self.horizon)]
+
+    def bounded_region(self, h: int) -> Any:
+        if self.extents and not self.extents[h]:
+            rows, width = self.functions.region(h).inequalities, self.functions.design(h)[1]
+            self.extents[h] = list(_extents(*_dense(list(rows), width)))
+        return super().bounded_region(h)
+
+    def can_play(self, h: int, pattern: Pattern) -> bool:
+        known = (h, pattern) in self._possible or (h, pattern) in self.impossible
+        if self.functions.kind != "tabular" and not known:
+            self.pace()
+            rows, strict = self.preferences(h, pattern)
+            y = _contradiction(*_dense(rows, self.functions.design(h)[1]), np.array(strict, bool))
+            if y is None:
+                self._possible.add((h, pattern))
+            else:
+                self.impossible[h, pattern] = list(map(written, y))
+        return super().can_play(h, pattern)
+
+    def evidence(self) -> dict[str, Any]:
+        """The keys of `upper_proof` that all cases share."""
+        patterns = [[h, list(map(list, p)), y] for (h, p), y in self.impossible.items()]
+        found = {"extents": self.extents, "impossible": patterns}
+        return {key: value for key, value in found.items() if value}
+
+
+def _dense(rows: list[Inequality], width: int) -> tuple[Exact, Exact]:
+    matrix = arrays.zeros((len(rows), width))
+    for i, (row, _) in enumerate(rows):
+        matrix[i, list(row)] = list(row.values())
+    return matrix, arrays.objects(limit for _, limit in rows)
+
+
+def _extents(matrix: Exact, limits: Exact) -> Iterator[list[int | str]]:
+    """For each parameter and sign, the dual solution of the LP that gives its extreme."""
+    polyhedron = Polyhedron(matrix, limits)
+    for axis in np.eye(matrix.shape[1], dtype=int).astype(object):
+        for direction in (-axis, axis):
+            basis, y = list(polyhedron.maximise(direction).rows), arrays.zeros(len(limits))
+            y[basis] = direction.dot(linalg.pseudo_inverse(matrix[basis]))
+            yield list(map(written, y))
+
+
+def _contradiction(matrix: Exact, limits: Exact, strict: np.ndarray) -> Exact | None:
+    """Motzkin's multipliers, if no θ has matrix·θ ≤ limits with the `strict` rows strict.
+
+    The box or the ball of a linear class plays no part: it holds a multiple of every θ.
+    """
+    slacks = np.column_stack([-matrix, limits])  # on (t·θ, t), with t > 0
+    positive = np.eye(slacks.shape[1], dtype=int)[-1:].astype(object)
+    if linalg.cone_point(np.vstack([slacks[strict], positive]), slacks[~strict]) is not None:
+        return None
+    identity = np.eye(len(limits), dtype=int).astype(object)
+    gain = strict.astype(int).astype(object) - limits
+    y = linalg.cone_point(gain[None], np.vstack([identity, matrix.T, -matrix.T, -limits]))
+    return None if y is None else y / y.max()
