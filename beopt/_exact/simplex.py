@@ -5,6 +5,7 @@ finds a first vertex, and the primal method walks along edges from there. Both f
 rule, the lowest index first, wherever they could otherwise cycle.
 """
 
+import math
 from fractions import Fraction
 from typing import Any, NamedTuple
 
@@ -61,6 +62,11 @@ class _Basis(NamedTuple):
         return _Basis(rows, adjugate, pivot) if pivot > 0 else _Basis(rows, -adjugate, -pivot)
 
 
+def _primitive(row: Any) -> tuple[int, ...]:
+    common = math.gcd(*row) or 1
+    return tuple(x // common for x in row)
+
+
 def _rough(numerators: Any, divisor: Any) -> Floats:
     """Floats that only choose where a walk starts, so those out of range may be cut off."""
     divisor = int(divisor)
@@ -82,6 +88,7 @@ class Polyhedron:
         self._rows = [row[:-1] for row in rows]
         self._limits = [row[-1] for row in rows]
         self._matrix, self._width = fmpz_mat(self._rows), matrix.shape[1]
+        self._row_along = {_primitive(row): i for i, row in enumerate(self._rows) if any(row)}
         self._limit_column = fmpz_mat(len(rows), 1, self._limits)
         independent = linalg.independent_rows(matrix)
         if len(independent) < self._width:
@@ -138,7 +145,9 @@ class Polyhedron:
         bases, points = self._visited
         scores = points @ _rough(objective, np.abs(objective).max() or 1)
         start = bases[int(scores.argmax())]
-        basis = self._climb(start, objective.tolist())
+        basis = (
+            start if self._at_limit(start, objective) else self._climb(start, objective.tolist())
+        )
         point, divisor = arrays.objects(map(int, self._point(basis).entries())), int(basis.divisor)
         if basis is not start:  # later ones come first, to win ties
             kept = _REMEMBERED_CELLS // (self._width**2 + 100)
@@ -147,6 +156,16 @@ class Polyhedron:
                 np.vstack([_rough(point, divisor), points[:kept]]),
             )
         return Vertex(Fraction(objective.dot(point), divisor * denominator), point, divisor)
+
+    def _at_limit(self, basis: _Basis, objective: Exact) -> bool:
+        """Whether the objective is a multiple of a row that is tight at this vertex.
+
+        That spares the many pivots that prove optimality where most rows meet, as they do at 0.
+        """
+        if (row := self._row_along.get(_primitive(objective))) is None:
+            return False
+        side = (fmpz_mat([self._rows[row]]) * self._point(basis))[0, 0]
+        return side == self._limits[row] * basis.divisor
 
     def _climb(self, basis: _Basis, objective: list[int]) -> _Basis:
         stalled = False
