@@ -90,12 +90,20 @@ class Log:
 
 
 def speedup(pairs: Sequence[tuple[Timing, Timing]]) -> tuple[float, str]:
-    """The geometric mean of the ratios. A peer stopped at its cap makes it a lower bound."""
-    if not all(own.closed for own, _ in pairs):
-        return 0, "open"
-    ratio = statistics.geometric_mean(peer.seconds / own.seconds for own, peer in pairs)
-    capped = "" if all(peer.closed for _, peer in pairs) else "≥ "
-    return ratio, capped + (f"{ratio:,.0f}×" if ratio >= 10 else f"{ratio:.2f}×")
+    """The median of the paired ratios, with their range if there are several.
+
+    An instance that beopt left open counts as 0. A peer stopped at its cap gives a lower bound.
+    """
+    ratios = [peer.seconds / own.seconds * own.closed for own, peer in pairs]
+    median = statistics.median(ratios)
+    text = ("" if all(peer.closed for _, peer in pairs) else "≥ ") + _times(median)
+    if len(ratios) > 1:
+        text += f" ({_times(min(ratios))} to {_times(max(ratios))})"
+    return median, text
+
+
+def _times(ratio: float) -> str:
+    return "open" if not ratio else f"{ratio:,.0f}×" if ratio >= 10 else f"{ratio:.2f}×"
 
 
 def faster(work: str, peer: str, target: float, pairs: Sequence[tuple[Timing, Timing]]) -> Row:

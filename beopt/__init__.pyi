@@ -18,6 +18,7 @@ from ._formats.programs import write_model as write_model
 from ._formats.tables import load_table as load_table
 from ._learners.baselines.run import BaselineRun as BaselineRun
 from ._learners.baselines.run import baseline as baseline
+from ._learners.explanation import Explanation as Explanation
 from ._learners.golf import golf as golf
 from ._learners.golf_run import GolfRun as GolfRun
 from ._learners.olive import olive as olive
@@ -70,6 +71,8 @@ from ._studies.conjectures.results import Refutation as Refutation
 from ._studies.figures import plot as plot
 from ._studies.report.result import Report as Report
 from ._studies.report.run import report as report
+from ._studies.sample_complexity import SampleComplexity as SampleComplexity
+from ._studies.sample_complexity import sample_complexity as sample_complexity
 from ._studies.sweep.run import SweepResult as SweepResult
 from ._studies.sweep.run import load_sweep as load_sweep
 from ._studies.sweep.run import sweep as sweep

@@ -1,33 +1,35 @@
-"""Is the BE dimension at most the eluder dimension for every realizable class? No.
-
-Hypothesis finds a counterexample and shrinks it, and it is saved as a model with its answers.
-In a pytest suite, the same search is `@given(...)` on a test that asserts the inequality.
-"""
-
-from hypothesis import find, settings
+"""Two plausible claims, and a small counterexample to each, saved as a model with its answers."""
 
 import beopt
-from beopt import testing
 
 EPS = "1/4"
 
 
-def dimensions(problem: beopt.Problem) -> tuple[int, int]:
-    be = beopt.be_dimension(problem.mdp, problem.functions, EPS, family="dirac")
-    return be.value, beopt.eluder_dimension(problem.functions, EPS).value
+def be(problem: beopt.Problem, family: str) -> int:
+    return beopt.be_dimension(problem.mdp, problem.functions, EPS, family=family).value
 
 
-def refutes(problem: beopt.Problem) -> bool:
-    be, eluder = dimensions(problem)
-    return be > eluder
+def eluder(problem: beopt.Problem) -> int:
+    return beopt.eluder_dimension(problem.functions, EPS).value
 
 
-repeatable = settings(max_examples=2_000, derandomize=True, database=None)
-problem = find(testing.problems("finite", realizable=True), refutes, settings=repeatable)
-be, eluder = dimensions(problem)
-print(f"BE dimension {be} > eluder dimension {eluder} for {problem.functions}")
-print(beopt.assumptions(problem.mdp, problem.functions))
+def greedy_at_most_dirac(problem: beopt.Problem) -> bool:
+    return be(problem, "greedy") <= be(problem, "dirac")
 
-known = [beopt.Known("be", be, EPS, family="dirac"), beopt.Known("eluder", eluder, EPS)]
-beopt.save("counterexample.toml", problem, name="BE above eluder", eps=EPS, known=known)
-print("Saved: recheck it with `beopt verify counterexample.toml`")
+
+def be_at_most_eluder(problem: beopt.Problem) -> bool:
+    """True for complete classes. Is realizability enough?"""
+    return be(problem, "dirac") <= eluder(problem)
+
+
+for claim, space in [
+    (greedy_at_most_dirac, beopt.spaces.problems()),
+    (be_at_most_eluder, beopt.spaces.problems(realizable=True)),
+]:
+    found = beopt.refute(claim, space, time_limit=None, max_instances=5_000)
+    print(f"{claim.__name__}\n\n{found}\n")
+    if problem := found.counterexample:
+        known = [beopt.Known("be", be(problem, f), EPS, family=f) for f in ("greedy", "dirac")]
+        known.append(beopt.Known("eluder", eluder(problem), EPS))
+        beopt.save(path := f"{claim.__name__}.toml", problem, eps=EPS, known=known)
+        print(f"Saved: recheck it with `beopt verify {path}`\n")

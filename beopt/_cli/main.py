@@ -39,6 +39,7 @@ for _command in (
     learners.golf,
     learners.olive,
     reports.compare,
+    reports.sample_complexity,
     theory.verify,
     certificates.check,
     certificates.checker,

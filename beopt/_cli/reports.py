@@ -106,3 +106,38 @@ def compare(
         cli.latex_save(latex, result),
     ]
     finish(result, as_json, Exit.OPEN if result.stop else Exit.DONE, saves=saves)
+
+
+def sample_complexity(
+    model: cli.Model,
+    reading: inputs.ModelReading,
+    eps: cli.Eps = None,
+    episodes: Annotated[int, Option(help="The length of each run of GOLF.")] = 2_000,
+    seeds: cli.Seeds = None,
+    calibrated: Annotated[
+        bool,
+        Option("--calibrated/--guaranteed", help="Take the constants from pilots, or from proofs."),
+    ] = True,
+    delta: cli.Delta = "0.01",
+    time_limit: Annotated[float | None, Option(help="Seconds for each run.")] = None,
+    plot: cli.Plot = None,
+    latex: cli.Latex = None,
+    as_json: cli.Json = False,
+) -> None:
+    """Count the episodes that GOLF and OLIVE need for an ε-optimal policy, on the same terms."""
+    check_outputs([model], {"--plot": plot, "--latex": latex})
+    problem = beopt.load(model, **reading)
+    with cli.live("sample complexity") as update:
+        result = beopt.sample_complexity(
+            problem.mdp,
+            problem.functions,
+            cli.scale(eps, problem),
+            episodes,
+            **cli.given(seeds=cli.seed_list(seeds) or None),
+            calibrated=calibrated,
+            delta=delta,
+            time_limit=time_limit,
+            progress=update,
+        )
+    saves = [(plot, lambda path: beopt.plot(result, path)), cli.latex_save(latex, result)]
+    finish(result, as_json, Exit.OPEN if result.stop else Exit.DONE, saves=saves)

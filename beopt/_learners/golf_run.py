@@ -192,3 +192,8 @@ def remarks_on_beta(run: GolfRun) -> list[str]:
 def steps_of(run: GolfRun) -> list[StepResult]:
     """The optimistic step of each episode."""
     return run._steps
+
+
+def losses_of(run: GolfRun) -> list[Fraction]:
+    """The regret of each episode, exactly."""
+    return run._losses
