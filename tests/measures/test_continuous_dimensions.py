@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 import beopt
 from beopt import testing
 from beopt._measures.dimension import boxes
-from beopt._measures.dimension import continuous as questions
-from beopt._model.legacy_patterns import greedy_patterns
+from beopt._model.classes.structure import structure
+from beopt._model.regions.ball import Ball
 from beopt._runtime.budget import Budget
-from beopt._sequences.convex import programs
+from beopt._sequences.convex import programs, stage
 from beopt._sequences.convex.witnesses import Differences
 from beopt._solvers import conic
 from beopt._solvers.program import FAILED
@@ -95,7 +95,7 @@ def test_the_dimension_does_not_rise_with_eps(problem, family):
 def test_the_fast_programs_agree_with_the_cvxpy_statement(seed):
     rng = np.random.default_rng(seed)
     features = rng.integers(-9, 10, (1, 1 + seed % 4, 3)) / 10
-    (piece,) = Differences(beopt.LinearClass(features, 1, horizon=1), 0).pieces(Budget())
+    (piece,) = Differences(Ball(3, Fraction(1))).pieces(Budget())
     rows = np.pad(features[0], ((0, 0), (0, 1)))
     question = piece, rows[1:], rows[0], 0.9, 0.9, Budget()
     x = cp.Variable(3)
@@ -118,7 +118,7 @@ def test_the_fast_programs_agree_with_the_cvxpy_statement(seed):
 )
 def test_greedy_patterns_respect_the_tie_rule(features, patterns):
     functions = beopt.LinearClass(features, 1, horizon=1)
-    found = list(greedy_patterns(functions, 0, range(len(features)), Budget()))
+    found = list(structure(functions).greedy_patterns(0, range(len(features)), Budget()))
     assert {pattern for pattern, _ in found} == patterns
     for pattern, theta in found:
         assert tuple(functions.features[0].dot(theta).argmax(axis=1)) == pattern
@@ -128,7 +128,7 @@ def test_too_many_laws_leave_a_bracket(monkeypatch):
     problem = reference.random_problem("tabular", 1)
     arguments = problem.mdp, problem.functions, 0.4
     value = beopt.be_dimension(*arguments).value
-    monkeypatch.setattr(questions, "_MOST_LAWS", 1)
+    monkeypatch.setattr(stage, "_MOST_LAWS", 1)
     result = beopt.be_dimension(*arguments)
     assert result.lower < value <= result.upper
     assert (result.stop, result.upper_source) == ("size-limit", "determinant")

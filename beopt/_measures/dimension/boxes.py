@@ -1,24 +1,35 @@
 """Closed forms for tabular classes on point masses.
 
-Each pair whose size can exceed ε gets a witness that is zero at every other pair, so the
-dimension is the number of such pairs.
+Each pair whose size can exceed ε gets a *spike*, a witness that is zero at every other pair. So
+the dimension is the number of such pairs.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from fractions import Fraction
-from typing import Any
+from typing import Any, NamedTuple
 
+from beopt._exact.arrays import Exact
 from beopt._exact.numbers import ZERO
-from beopt._model.classes.continuous import TabularClass, Theta
+from beopt._model.classes.parametric import Parametric
 from beopt._model.mdp import MDP, dynamics_of
+from beopt._model.regions.region import Theta
 from beopt._runtime.budget import Budget, Stop
 from beopt._sequences.sequence import checked_chain
 from beopt._sequences.stage import GaveUp, Stage
 
 _LONGEST = 4_000  # the evidence takes the square of the length
 
-# A pair, the value put there, the layer that the witness is measured from, and the second layer.
-Spike = tuple[int, Fraction, Theta, Theta | None]
+
+class Spike(NamedTuple):
+    """The first layer is `base` with `value` at `pair`. The witness is that layer less `base`.
+
+    `second` is `base` itself for a difference. For a residual it is the layer that backs up to it.
+    """
+
+    pair: int
+    value: Fraction
+    base: Theta
+    second: Theta | None
 
 
 class SpikeStage(Stage):
@@ -30,12 +41,14 @@ class SpikeStage(Stage):
 
     def prepare(self, floor: int, budget: Budget) -> None:
         self._spikes = self._find()
-        self.cap(len(self._spikes), "counting")
+        count = len(self._spikes)
+        reason = f"A witness can exceed ε at only {count} of the pairs, and none can occur twice."
+        self.cap(count, "counting", reason=reason)
         if not floor:
             self.advance(floor, budget)
 
     def advance(self, floor: int, budget: Budget) -> None:
-        pairs = [spike[0] for spike in self._spikes[:_LONGEST]]
+        pairs = [spike.pair for spike in self._spikes[:_LONGEST]]
         witnesses: list[Any] = []
         rows = []
         try:
@@ -53,36 +66,45 @@ class SpikeStage(Stage):
             raise GaveUp(Stop.SIZE_LIMIT)
 
 
-def difference_spikes(functions: TabularClass, h: int, eps: Fraction) -> list[Spike]:
-    low, high = functions._box(h)
-    floor = (low,) * functions._width(h)
-    return [(pair, high, floor, floor) for pair in range(len(floor))] if high - low > eps else []
+def difference_spikes(functions: Parametric, h: int, eps: Fraction) -> list[Spike]:
+    """For a step whose entries vary alone."""
+    low, high = map(tuple, functions.exact_range(h))
+    return [Spike(p, high[p], low, low) for p in range(len(low)) if high[p] - low[p] > eps]
 
 
-def _extreme_targets(mdp: MDP, functions: TabularClass, h: int) -> Iterator[tuple[Theta, Any]]:
+def _extreme_targets(mdp: MDP, functions: Parametric, h: int) -> Iterator[tuple[Exact, Any]]:
     """T f′ for the least and the greatest layer f′ of the next step, each with that f′."""
-    rewards = dynamics_of(mdp)[h].mean_reward
-    for bound in functions._box(h + 1) if h + 1 < mdp.shape[0] else (None, None):
-        if bound is None:
-            yield tuple(rewards), None
+    step = dynamics_of(mdp)[h]
+    if h + 1 == mdp.shape[0]:
+        yield from [(step.mean_reward, None)] * 2
+        return
+    for layer in functions.exact_range(h + 1):
+        if (layer == layer[0]).all():
+            yield step.mean_reward + layer[0], tuple(layer)
         else:
-            yield tuple(rewards + bound), (bound,) * len(rewards)
+            yield step.backup(layer.reshape(mdp.shape[1:]).max(axis=1)), tuple(layer)
 
 
-def holds_its_targets(mdp: MDP, functions: TabularClass, h: int) -> bool:
-    rewards, (low, high) = dynamics_of(mdp)[h].mean_reward, functions._box(h)
-    least, most = functions._box(h + 1) if h + 1 < mdp.shape[0] else (0, 0)
-    return bool(low <= rewards.min() + least and rewards.max() + most <= high)
+def holds_its_targets(mdp: MDP, functions: Parametric, h: int) -> bool:
+    """Whether the entries of steps h and h + 1 vary alone, and every backup is in the class."""
+    if any(functions.entry_box(step) is None for step in range(h, min(h + 2, mdp.shape[0]))):
+        return False
+    low, high = functions.exact_range(h)
+    (least, _), (most, _) = _extreme_targets(mdp, functions, h)
+    return bool((low <= least).all() and (most <= high).all())
 
 
-def residual_spikes(mdp: MDP, functions: TabularClass, h: int, eps: Fraction) -> list[Spike]:
-    """For a step that `holds_its_targets`."""
-    low, high = functions._box(h)
-    (least, under), (most, over) = _extreme_targets(mdp, functions, h)
-    spikes: list[Spike] = []
-    for pair in range(len(least)):
-        if high - least[pair] > eps:
-            spikes.append((pair, high, least, under))
-        elif most[pair] - low > eps:
-            spikes.append((pair, low, most, over))
+def residual_spikes(
+    mdp: MDP, functions: Parametric, h: int, eps: Fraction, pairs: Sequence[int]
+) -> list[Spike]:
+    """The spikes among `pairs`, for a step that `holds_its_targets`."""
+    low, high = functions.exact_range(h)
+    targets = _extreme_targets(mdp, functions, h)
+    (least, under), (most, over) = ((tuple(target), layer) for target, layer in targets)
+    spikes = []
+    for pair in pairs:
+        if high[pair] - least[pair] > eps:
+            spikes.append(Spike(pair, high[pair], least, under))
+        elif most[pair] - low[pair] > eps:
+            spikes.append(Spike(pair, low[pair], most, over))
     return spikes

@@ -1,25 +1,32 @@
-"""Independence over all the pieces of a class, with what earlier questions have shown."""
+"""Independence over all the pieces of a class, by cone programs and exact arithmetic.
+
+This is the reference for the compiled test. It also gives every witness that a result shows, and
+settles what the compiled test finds too near a tie.
+"""
 
 import itertools
-from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
 from enum import Enum
-from fractions import Fraction
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from beopt._exact import arrays, linalg
 from beopt._exact.arrays import Exact, Floats
+from beopt._exact.numbers import ONE
+from beopt._runtime import tolerances
 from beopt._runtime.budget import Budget
-from beopt._sequences.convex import programs
-from beopt._sequences.convex.witnesses import Piece, Witnesses
+from beopt._sequences.convex import programs, ties
+from beopt._sequences.convex.pieces import Piece
+from beopt._sequences.convex.window import Window
+from beopt._sequences.convex.witnesses import Witnesses
 from beopt._sequences.sequence import Chain, checked_chain
 from beopt._solvers.program import Solution
 
-_MOST_PIECES = 2_000
-_POOL_CELLS = 100_000
+_FIRST_PIECES, _MOST_PIECES = 8, 2_000
+_FEW_PIECES = 3  # with more, the hull is asked first
+_PIECES_OF_A_PARTIAL_LIST = 32  # they can only find witnesses, so few are worth their time
+_POOL = 40
 
 
 class Doubt(Enum):
@@ -30,47 +37,51 @@ class Doubt(Enum):
     RELAXATION = "relaxation"
 
 
-Verdict = np.ndarray | Doubt | None  # a witness, or None if the distribution is dependent
+Answer = np.ndarray | Doubt | None  # a witness, or None if the distribution is dependent
 
 
-@dataclass
-class Window:
-    """A range of scales. What is refuted in it stays refuted in its parts, and for larger sets."""
+class _Query(NamedTuple):
+    """`rows` are the earlier distributions and then the target. `chosen` has the earlier's bits."""
 
-    low: float
-    high: float
-    parent: "Window | None" = None
-    refuted: dict[Any, list[int]] = field(default_factory=lambda: defaultdict(list))
+    columns: list[int]
+    chosen: int
+    rows: Floats
+    window: Window
+    noise: float
+    budget: Budget
 
-    def refutes(self, key: Any, chosen: int) -> bool:
-        if any(known & chosen == known for known in self.refuted.get(key, ())):
-            return True
-        return self.parent is not None and self.parent.refutes(key, chosen)
-
-    def part(self, low: float, high: float) -> "Window":
-        return Window(low, high, self)
+    def margins(self, vectors: Floats) -> Floats:
+        """How clearly each witness shows independence. It does if this is positive."""
+        means, (low, high) = vectors @ self.rows.T, self.window.ends
+        norm, value = np.linalg.norm(means[..., :-1], axis=-1), np.abs(means[..., -1])
+        return np.minimum(value - np.maximum(norm, low), high - norm)
 
 
 class Oracle:
-    def __init__(self, witnesses: Witnesses, lifted: Exact, eps: Fraction, budget: Budget) -> None:
-        self._witnesses, self._exact, self._eps = witnesses, lifted, eps
-        self._lifted = arrays.floats(lifted)
-        self.symmetric = witnesses.symmetric
+    """`lifted` has a row for each distribution, and gives its means as multiples of ε."""
+
+    def __init__(
+        self, witnesses: Witnesses, lifted: Exact, budget: Budget, through_cvxpy: bool = False
+    ) -> None:
+        self._witnesses, self._exact = witnesses, lifted
+        self.lifted = arrays.floats(lifted)
+        self.symmetric, self.hull = witnesses.symmetric, witnesses.hull()
         self._more = witnesses.pieces(budget)
         self._pieces: list[Piece] = []
         self._complete = False
-        self._hull = witnesses.hull()
-        self.find_pieces(8)
-        piece = self._hull or self._pieces[0]
-        self._extent = np.abs(piece.float_expand) @ np.append(np.abs(piece.box).max(axis=0), 1)
-        self.sizes: Floats = np.abs(self._lifted) @ self._extent  # bounds on |mean|, by column
-        self._solve: Callable[..., Solution] = programs.margin_by_clarabel
-        if self.symmetric and piece.blocks[0][3]:
-            self._solve = programs.margin_in_ball
-            self.sizes = np.linalg.norm(self._lifted, axis=1) * piece.box[1][0]
-        room = min(1_000, max(20, _POOL_CELLS // len(lifted)))
-        self._pool: list[Floats] = [np.zeros(0)] * room
-        self._pool_means = np.zeros((len(lifted), room))
+        self.find_pieces(_FIRST_PIECES)
+        self.whole = self.hull or self._pieces[0]  # a convex set that holds every witness
+        body = self.whole.body
+        self._extent = np.abs(body.expand) @ np.append(np.maximum(-body.low, body.high), 1)
+        self.sizes: Floats = np.abs(self.lifted) @ self._extent  # bounds on |mean|, by column
+        self.is_ball = self.symmetric and self.whole.is_unit_ball
+        if self.is_ball:
+            self.sizes = np.linalg.norm(self.lifted, axis=1)
+        direct = programs.margin_in_ball if self.is_ball else programs.margin_by_clarabel
+        self._solvers: list[Callable[..., Solution]] = [direct] * (not through_cvxpy)
+        self._solvers.append(programs.margin_by_cvxpy)
+        self._pool: list[Floats] = [np.zeros(0)] * _POOL
+        self._pool_vectors = np.zeros((_POOL, lifted.shape[1]))
         self._found = 0
 
     def find_pieces(self, count: int = _MOST_PIECES) -> None:
@@ -84,72 +95,83 @@ class Oracle:
         """Whether refutations rest on the hull, because the pieces are too many to list."""
         return not self._complete
 
-    def ask(self, earlier: Sequence[int], column: int, window: Window, budget: Budget) -> Verdict:
+    @property
+    def pieces(self) -> list[Piece]:
+        """The pieces that a question is put to."""
+        return self._pieces[:_PIECES_OF_A_PARTIAL_LIST] if self.relaxed else self._pieces
+
+    @property
+    def screen(self) -> Piece | None:
+        """The hull, if it is asked before the pieces."""
+        return self.hull if self.relaxed or len(self._pieces) > _FEW_PIECES else None
+
+    def ask(self, earlier: Sequence[int], column: int, window: Window, budget: Budget) -> Answer:
         """Is `column` independent of `earlier` at some scale of the window?"""
         budget.check()
-        earlier = list(earlier)
-        chosen = sum(1 << j for j in earlier)
+        columns, chosen = [*earlier, column], sum(1 << j for j in earlier)
         if window.refutes(column, chosen):
             return None
-        noise = 1e-12 * float(self.sizes[[*earlier, column]].max())
-        margins = _margins(self._pool_means, earlier, column, window)
-        if margins.max() > 1e-3 * window.low + noise:
+        noise = tolerances.MEAN_NOISE * float(self.sizes[columns].max())
+        query = _Query(columns, chosen, self.lifted[columns], window, noise, budget)
+        margins, low = query.margins(self._pool_vectors), float(window.low)
+        if margins.max() > 1e-3 * low + noise:
             return self._pool[margins.argmax()]
-        rows, doubt = self._lifted[[*earlier, column]], None
-        signs: tuple[int, ...] = (1,) if self.symmetric else (1, -1)
-        if programs.clearly_dependent(rows[:-1], rows[-1], self._extent, window.low):
-            signs = ()
-        for sign in signs:
-            question = earlier, column, sign, window, noise, budget
-            if self._hull and (self.relaxed or len(self._pieces) > 3):
-                verdict = self._ask_piece(self._hull, chosen, *question)
-                if verdict is None:
-                    continue
-                if isinstance(verdict, np.ndarray):
-                    return verdict
-                doubt = Doubt.RELAXATION if self.relaxed else doubt
-            for piece in self._pieces[:32] if self.relaxed else self._pieces:
-                verdict = self._ask_piece(piece, chosen, *question)
-                if isinstance(verdict, np.ndarray):
-                    return verdict
-                doubt = doubt or verdict
+        doubt = None
+        if not programs.clearly_dependent(query.rows[:-1], query.rows[-1], self._extent, low):
+            for sign in (1,) if self.symmetric else (1, -1):
+                answer = self._ask_all_pieces(query, sign)
+                if isinstance(answer, np.ndarray):
+                    return answer
+                doubt = doubt or answer
         if not doubt:
             window.refuted[column].append(chosen)
         return doubt
 
-    def _ask_piece(
-        self,
-        piece: Piece,
-        chosen: int,
-        earlier: list[int],
-        column: int,
-        sign: int,
-        window: Window,
-        noise: float,
-        budget: Budget,
-    ) -> Verdict:
-        if window.refutes((column, piece, sign), chosen):
+    def _ask_all_pieces(self, query: _Query, sign: int) -> Answer:
+        if self.screen and not isinstance(answer := self._ask(self.screen, query, sign), Doubt):
+            return answer
+        doubt = Doubt.RELAXATION if self.relaxed else None
+        for piece in self.pieces:
+            answer = self._ask(piece, query, sign)
+            if isinstance(answer, np.ndarray):
+                return answer
+            doubt = doubt or answer
+        return doubt
+
+    def _ask(self, piece: Piece, query: _Query, sign: int) -> Answer:
+        window, key = query.window, (query.columns[-1], piece, sign)
+        if window.refutes(key, query.chosen):
             return None
-        rows = self._lifted[[*earlier, column]] @ piece.float_expand
-        for solve in (self._solve, programs.margin_by_cvxpy):
-            solution = solve(piece, rows[:-1], sign * rows[-1], window.low, window.high, budget)
+        rows = query.rows @ piece.body.expand
+        for solve in self._solvers:
+            solution = solve(piece, rows[:-1], sign * rows[-1], *window.ends, query.budget)
             if solution.x is not None:
                 break
         else:
             return Doubt.FAILURE
-        if solution.bound >= -noise:
-            means = self._lifted @ self._witnesses.point(solution.x)
-            if _margins(means[:, None], earlier, column, window)[0] > noise:
-                slot = self._found % len(self._pool)
-                self._pool[slot], self._pool_means[:, slot] = solution.x, means
-                self._found += 1
+        if solution.bound >= -query.noise:
+            vector = self._witnesses.point(solution.x)
+            if query.margins(vector) > query.noise:
+                slot, self._found = self._found % _POOL, self._found + 1
+                self._pool[slot], self._pool_vectors[slot] = solution.x, vector
                 return solution.x
-            if solution.bound > 1e-5 * window.low + 1e4 * noise or not programs.exactly_dependent(
-                piece, self._exact[earlier], self._exact[column], self._eps
-            ):
+            if solution.bound > tolerances.TIE * window.low + 1e4 * query.noise:
                 return Doubt.TIE
-        window.refuted[column, piece, sign].append(chosen)
+            if (answer := self._settle_tie(piece, query, sign, solution.x)) is not None:
+                return answer
+        window.refuted[key].append(query.chosen)
         return None
+
+    def _settle_tie(self, piece: Piece, query: _Query, sign: int, x: Floats) -> Answer:
+        rows, window = self._exact[query.columns], query.window
+        if ties.exactly_dependent(piece, rows[:-1], sign * rows[-1], window, x):
+            return None
+        if window.low == window.high:  # a load may equal the scale, and then has no margin
+            for guess in (x, *map(arrays.floats, ties.snapped(x))):
+                *means, value = rows.dot(self._witnesses.member(guess)[1])
+                if sum(mean * mean for mean in means) <= window.low**2 < value * value:
+                    return guess
+        return Doubt.TIE
 
     def exact_rows(self, points: Sequence[Floats], columns: Any) -> tuple[list[Any], Exact]:
         """Members of the class next to `points`, and their exact means under `columns`."""
@@ -158,9 +180,15 @@ class Oracle:
 
     def chain(self, points: Sequence[Floats], columns: Sequence[int]) -> Chain | None:
         members, values = self.exact_rows(points, list(columns))
-        return checked_chain(members, columns, values, self._eps)
+        return checked_chain(members, columns, values, ONE)
 
-
-def _margins(means: Floats, earlier: list[int], column: int, window: Window) -> Floats:
-    norm, value = np.sqrt((means[earlier] ** 2).sum(axis=0)), np.abs(means[column])
-    return np.minimum(value - np.maximum(norm, window.low), window.high - norm)
+    def critical_scales(self, order: Sequence[int], window: Window, budget: Budget) -> set[Any]:
+        """Guesses at the exact scales at which an element of `order` stops being independent."""
+        rows = linalg.product(self._exact[list(order)], self.whole.expand)
+        found = {*self.whole.support(rows), *self.whole.support(-rows)}
+        for i, column in enumerate(order):
+            if isinstance(x := self.ask(order[:i], column, window, budget), np.ndarray):
+                for guess in ties.snapped(x):
+                    vector = self._witnesses.member(arrays.floats(guess))[1]
+                    found.add(abs(self._exact[column].dot(vector)))
+        return found

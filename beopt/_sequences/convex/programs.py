@@ -7,21 +7,19 @@ rows that act on (x, 1), and returns a maximiser and an upper bound on the margi
 """
 
 import math
-from fractions import Fraction
 
 import numpy as np
 
-from beopt._exact import linalg
-from beopt._exact.arrays import Exact, Floats
-from beopt._exact.numbers import sqrt_above
+from beopt._exact.arrays import Floats
 from beopt._runtime.budget import Budget
-from beopt._sequences.convex.witnesses import Piece
+from beopt._sequences.convex.pieces import Piece
 from beopt._solvers.program import Program, Solution
 
 
 def margin_by_cvxpy(
     piece: Piece, earlier: Floats, target: Floats, a: float, b: float, budget: Budget
 ) -> Solution:
+    """`margin_by_clarabel`, with the program handed to cvxpy."""
     return margin_by_clarabel(piece, earlier, target, a, b, budget, through_cvxpy=True)
 
 
@@ -34,32 +32,23 @@ def margin_by_clarabel(
     budget: Budget,
     through_cvxpy: bool = False,
 ) -> Solution:
-    """The margin as a cone program in variables of unit size. Its bound is a checked dual."""
+    """The margin as a cone program in (x, t, margin). Its bound is a checked dual."""
     from beopt._solvers import conic
 
-    low, high = piece.box
-    size = np.maximum(np.maximum(-low, high), 1e-300)
-    count, units = len(size), np.append(size, 1) / a
-    earlier, target = earlier * units, target * units
+    body, earlier, target = piece.body, earlier / a, target / a
+    count = len(body.low)
     reach = np.linalg.norm(np.abs(earlier).sum(axis=1)) + np.abs(target).sum() + 1
-    rows = np.zeros((3 + len(piece.cone), count + 2))  # x, then t, then the margin
-    rows[:2, :count], rows[1:3, -2], rows[:3, -1] = -target[:-1], 1, 1
-    if len(piece.cone):
-        rows[3:, :count] = -piece.cone * size
-    limits = np.zeros(len(rows))
-    limits[:3] = target[-1] - 1, target[-1], min(b / a, 2 * reach)
-    norm = np.zeros((1 + len(earlier), count + 2))
-    norm[0, -2], norm[1:, :count] = 1, earlier[:, :-1]
-    cones = [(norm, np.append(0, earlier[:, -1]))] if len(earlier) else []
-    for span, (width, _, _, radius) in piece.spans():
-        if radius:
-            ball = np.zeros((1 + width, count + 2))
-            ball[1:, span] = np.eye(width)
-            cones.append((ball, np.eye(1 + width)[0]))
+    margins = np.zeros((3, count + 2))  # margin ≤ v − a, margin ≤ v − t and margin ≤ b − t
+    margins[:2, :count], margins[1:, -2], margins[:, -1] = -target[:-1], 1, 1
+    rows = np.vstack([margins, np.pad(body.rows[:, :-1], ((0, 0), (0, 2)))])
+    limits = np.append([target[-1] - 1, target[-1], min(b / a, 2 * reach)], -body.rows[:, -1])
+    cones = [_cone(ball, 0, 1) for ball in body.balls]
+    if len(earlier):
+        cones.append(_cone(earlier, 1, 0))
     program = Program(
         np.eye(count + 2)[-1],
-        np.append(low / size, [0, -2 * reach]),
-        np.append(high / size, [reach, reach]),
+        np.append(body.low, [0, -2 * reach]),
+        np.append(body.high, [reach, reach]),
         rows,
         np.full(len(rows), -np.inf),
         limits,
@@ -68,23 +57,29 @@ def margin_by_clarabel(
     solution = conic.solve(program, budget, through_cvxpy)
     if solution.x is None:
         return Solution(math.inf)
-    return Solution(solution.bound * a, solution.x[:count] * size)
+    return Solution(solution.bound * a, solution.x[:count])
+
+
+def _cone(rows: Floats, slope: float, constant: float) -> tuple[Floats, Floats]:
+    """‖rows·(x, 1)‖ ≤ slope·t + constant."""
+    matrix = np.pad(rows[:, :-1], ((1, 0), (0, 2)))
+    matrix[0, -2] = slope
+    return matrix, np.append(constant, rows[:, -1])
 
 
 def margin_in_ball(
     piece: Piece, earlier: Floats, target: Floats, a: float, b: float, budget: Budget
 ) -> Solution:
-    """The case of one ball about 0 and a = b, by its one-dimensional dual.
+    """The case of the unit ball, a = b and no offsets, by its one-dimensional dual.
 
-    The greatest θ·x with θᵀΛθ ≤ a² and ‖θ‖ ≤ R is the least √(xᵀ(λΛ/a² + (1−λ)I/R²)⁻¹x).
+    The greatest θ·x with θᵀΛθ ≤ a² and ‖θ‖ ≤ 1 is the least √(xᵀ(λΛ/a² + (1−λ)I)⁻¹x).
     The bound that it returns has the sign of the margin, which is all that is used.
     """
-    radius = float(piece.box[1][0])
     stretch, axes = np.zeros(len(target) - 1), np.eye(len(target) - 1)
     if len(earlier):
         _, singular, axes = np.linalg.svd(earlier[:, :-1], full_matrices=len(earlier) < len(axes))
-        stretch[: len(singular)] = (singular * (radius / a)) ** 2
-    along = axes @ target[:-1] * radius
+        stretch[: len(singular)] = (singular / a) ** 2
+    along = axes @ target[:-1]
     terms = list(zip((along**2).tolist(), stretch.tolist()))
     low, high = -80.0, 80.0  # the log of λ/(1−λ), since λ may be very near either end
     for _ in range(40):
@@ -99,7 +94,7 @@ def margin_in_ball(
     length = math.sqrt(max(direction @ direction, direction**2 @ stretch)) or 1.0
     value = float(direction @ along) / length
     balance = math.sqrt(a / value) if value > a else 1.0  # leaves room on both sides of a
-    return Solution(bound * (1 + 1e-9) - a, direction @ axes * (balance * radius / length))
+    return Solution(bound * (1 + 1e-9) - a, direction @ axes * (balance / length))
 
 
 def clearly_dependent(earlier: Floats, target: Floats, extent: Floats, scale: float) -> bool:
@@ -113,23 +108,3 @@ def clearly_dependent(earlier: Floats, target: Floats, extent: Floats, scale: fl
     rounding = 1e-13 * (np.abs(weights) @ np.abs(earlier) + np.abs(target))
     error = (np.abs(weights @ earlier - target) + rounding) @ extent
     return bool(error < (1 - 1e-9 - np.linalg.norm(weights)) * scale)
-
-
-def exactly_dependent(piece: Piece, earlier: Exact, target: Exact, eps: Fraction) -> bool:
-    """Two exact reasons, for the ties that structure causes and floats cannot decide.
-
-    The mean can never exceed ε; or it is Σ w_j·(earlier mean j) with ‖w‖ ≤ 1.
-    """
-    rows = linalg.product(np.vstack([earlier, target]), piece.expand)
-    swing = Fraction(0)
-    for span, (_, low, high, radius) in piece.spans():
-        rows[:, -1] += rows[:, span].sum(axis=1) * (low + high) / 2
-        rows[:, span] *= (high - low) / 2
-        own = rows[-1, span]
-        swing += sqrt_above(own.dot(own)) if radius else np.abs(own).sum()
-    if abs(rows[-1, -1]) + swing <= eps:
-        return True
-    if not len(earlier):
-        return False
-    weights = rows[-1].dot(linalg.pseudo_inverse(rows[:-1]))
-    return bool(weights.dot(weights) <= 1 and (weights.dot(rows[:-1]) == rows[-1]).all())

@@ -1,20 +1,20 @@
 """The dimension of one step of a continuous class, by the convex oracle."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from fractions import Fraction
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from beopt._exact import table as tables
-from beopt._exact.arrays import Exact, Floats
+from beopt._exact.arrays import Floats
 from beopt._exact.numbers import ONE
 from beopt._runtime.budget import Budget, Stop
-from beopt._sequences.convex.oracle import Doubt, Oracle, Window
+from beopt._sequences.convex.oracle import Doubt, Oracle
+from beopt._sequences.convex.question import ConvexQuestion
 from beopt._sequences.convex.subsets import SubsetSearch
-from beopt._sequences.convex.witnesses import Witnesses
-from beopt._sequences.outcome import Found
+from beopt._sequences.convex.window import Window
 from beopt._sequences.ranked import RankedTable
 from beopt._sequences.sequence import Chain, checked_chain
 from beopt._sequences.stage import GaveUp, Stage
@@ -22,8 +22,8 @@ from beopt._sequences.stage import GaveUp, Stage
 _GREEDY_SHARE = 0.1
 _MILP_SECONDS = 3.0
 _MILP_POOL = 30
+_MOST_LAWS = 256
 _RESOLVED_RATIO = 1e9  # of the largest mean to a scale that the programs still resolve well
-_WIDEST_RATIO = 10**40  # of the largest mean to the unit, so that squares never overflow
 _REASONS = {
     Doubt.RELAXATION: Stop.SIZE_LIMIT,
     Doubt.FAILURE: Stop.SOLVER_FAILURE,
@@ -31,62 +31,40 @@ _REASONS = {
 }
 
 
-@dataclass(frozen=True)
-class ConvexQuestion:
-    """`lifted` has a row for each distribution, and gives means as multiples of `unit`.
+class Options(NamedTuple):
+    """How to search. With `fixed_scale`, only ε′ = ε counts."""
 
-    `unit` is ε, unless ε is too small for floats. If not `complete`, some rows were left out.
-    """
-
-    witnesses: Witnesses
-    lifted: Exact
-    unit: Fraction
-    distributions: Sequence[Any]
-    bound: int
-    complete: bool = True
-
-
-def normalised_question(
-    witnesses: Witnesses,
-    lifted: Exact,
-    eps: Fraction,
-    distributions: Sequence[Any],
-    bound: int,
-    complete: bool = True,
-) -> ConvexQuestion:
-    """The same question at ε = 1, which is the only one that floats ever see."""
-    entries = np.nonzero(lifted)
-    unit = max(eps, max(map(abs, lifted[entries]), default=eps) / _WIDEST_RATIO)
-    scaled = lifted.copy()
-    scaled[entries] /= unit
-    return ConvexQuestion(witnesses, scaled, unit, distributions, bound, complete)
+    method: str
+    threads: int
+    fixed_scale: bool
 
 
 class ConvexStage(Stage):
     def __init__(
-        self, build: Callable[[Budget], ConvexQuestion], eps: Fraction, method: str, *start: Any
+        self, build: Callable[[int, Budget], ConvexQuestion], eps: Fraction, options: Options, *start: Any
     ) -> None:
         super().__init__(eps, *start)
-        self._build, self._method = build, method
+        self._build, self._method, self._fixed = build, options.method, options.fixed_scale
         self._rng = np.random.default_rng(0)
         self._greedy_checks = 0
         self._pool: list[Floats] = []
         self._pool_columns: list[int] = []
 
     def prepare(self, floor: int, budget: Budget) -> None:
-        self._question = question = self._build(budget)
+        self._question = question = self._build(_MOST_LAWS, budget)
         self.cap(question.bound, "determinant")
         if question.complete:
             self.cap(len(question.lifted), "counting")
         if not len(question.lifted):
             raise GaveUp(Stop.SIZE_LIMIT)
         if self.upper > floor:
-            self._oracle = Oracle(question.witnesses, question.lifted, ONE, budget)
+            self._oracle = Oracle(question.witnesses, question.lifted, budget)
             largest = float(self._oracle.sizes.max())
-            self._window = Window(1.0, 1.0 if self._oracle.symmetric else max(1.0, 1.01 * largest))
+            single = question.one_scale or self._fixed
+            self._window = Window(ONE, ONE if single else Fraction(int(1.01 * largest) + 2))
             self._greedy(0.0, budget)
-            if largest > _RESOLVED_RATIO:  # a sequence at a larger scale is valid at ε too
-                coarse = largest / _RESOLVED_RATIO
+            if largest > _RESOLVED_RATIO and not self._fixed:  # a sequence at a larger scale is valid at ε too
+                coarse = Fraction(largest / _RESOLVED_RATIO)
                 self._greedy(0.0, budget, Window(coarse, coarse))
             if question.unit > self.eps:
                 raise GaveUp(Stop.NEAR_TIE)
@@ -132,7 +110,7 @@ class ConvexStage(Stage):
         started, window, sizes = budget.checks, window or self._window, self._oracle.sizes
         scale = window.low
         if noise and self._rng.random() < 0.6:
-            scale *= (window.high / window.low) ** self._rng.random()
+            scale *= Fraction((window.high / window.low) ** self._rng.random())
         point = window.part(scale, scale)
         order: list[int] = []
         points = []
@@ -165,9 +143,8 @@ class ConvexStage(Stage):
         searcher = MilpSearcher(ranked, budget)
         try:
             for target in range(length, min(self.upper, ranked.deadline_bound()) + 1):
-                if not isinstance(outcome := searcher.find(target, lambda: False), Found):
+                if not (chain := searcher.find(target, lambda: False)):
                     return
-                chain = outcome.chain
                 witnesses = tuple(members[row] for row in chain.witnesses)
                 columns = tuple(self._pool_columns[j] for j in chain.distributions)
                 self._offer(replace(chain, witnesses=witnesses, distributions=columns))

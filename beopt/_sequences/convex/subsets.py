@@ -6,18 +6,16 @@ independent of the rest and the rest can be ordered. A window is split only when
 sequence that has no common scale.
 """
 
-import math
 from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
 from beopt._exact.arrays import Floats
 from beopt._runtime.budget import Budget
-from beopt._sequences.convex.oracle import Doubt, Oracle, Window
+from beopt._sequences.convex.oracle import Doubt, Oracle
+from beopt._sequences.convex.scales import Order, Scales
+from beopt._sequences.convex.window import Window
 
-Order = tuple[int, ...]
-
-_NARROWEST = 1 + 1e-7
 
 
 class SubsetSearch:
@@ -36,22 +34,15 @@ class SubsetSearch:
 
         When this ends, no sequence longer than `floor()` is left but those that it gave.
         """
-        windows = [window]
+        windows, scales = [window], Scales(self._oracle, self._independent, self._budget)
         while windows:
             window = windows.pop()
             for order in self._long_orders(window, pause):
-                cuts: list[float] = []
-                found = self._witnesses(order, window.low, window) or self._bisect(
-                    order, window, cuts
-                )
-                if found is True and cuts:  # a tie at one scale must not hide the other scales
-                    edges = [window.low, *sorted(cuts), window.high]
-                    windows += reversed([window.part(a, b) for a, b in zip(edges, edges[1:])])
+                found, parts = scales.settle(order, window)
+                if parts:
+                    windows += reversed(parts)
                     break
-                if found is False:
-                    windows += reversed(self._coarse_parts(order, window, cuts))
-                    break
-                yield order, None if found is True else found
+                yield order, found
 
     def _independent(self, earlier: Sequence[int], column: int, window: Window) -> bool:
         verdict = self._oracle.ask(earlier, column, window, self._budget)
@@ -107,40 +98,3 @@ class SubsetSearch:
         head = known[key]
         known[whole] = head and (*head, *reversed(tail))
         return known[whole]
-
-    def _holds(self, order: Order, window: Window) -> bool:
-        return all(
-            self._independent(order[:i], order[i], window) for i in reversed(range(len(order)))
-        )
-
-    def _witnesses(self, order: Order, scale: float, window: Window) -> list[Floats] | None:
-        point, found = window.part(scale, scale), []
-        for i in reversed(range(len(order))):
-            verdict = self._oracle.ask(order[:i], order[i], point, self._budget)
-            if not isinstance(verdict, np.ndarray):
-                return None
-            found.append(verdict)
-        return found[::-1]
-
-    def _bisect(self, order: Order, window: Window, cuts: list[float]) -> list[Floats] | bool:
-        """Witnesses at a common scale; True if that cannot be told; False if `cuts` refute it."""
-        if window.high <= window.low * _NARROWEST:
-            return True
-        middle = math.sqrt(window.low) * math.sqrt(window.high)
-        if found := self._witnesses(order, middle, window):
-            return found
-        cuts.append(middle)
-        for part in (window.part(window.low, middle), window.part(middle, window.high)):
-            if self._holds(order, part) and (outcome := self._bisect(order, part, cuts)):
-                return outcome
-        return False
-
-    def _coarse_parts(self, order: Order, window: Window, cuts: list[float]) -> list[Window]:
-        """As few parts as `cuts` allow, in none of which the order holds."""
-        edges, parts, low = [*sorted(cuts), window.high], [], window.low
-        for cut, following in zip(edges, edges[1:]):
-            whole = low == window.low and following == window.high
-            if whole or self._holds(order, window.part(low, following)):
-                parts.append(window.part(low, cut))
-                low = cut
-        return [*parts, window.part(low, window.high)]

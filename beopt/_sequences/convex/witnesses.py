@@ -1,14 +1,13 @@
 """The witnesses of a continuous class, as a union of convex pieces.
 
-The mean of a witness under distribution j is lifted[j]·(θ, V, 1), where θ is the layer of the step
-and V the values of the next. Within one piece (θ, V, 1) is linear in the piece's variables x.
-Here θ, V and x are all in coordinates of unit size: `Witnesses.lift` converts a distribution's row.
+The mean of a residual under a distribution is linear in its *vector* (θ, V, 1), where θ holds the
+parameters of the step and V the values of the next step. A difference f − g has no V. Within one
+piece the vector is linear in the piece's variables x. Vectors and variables are all in coordinates
+of unit size, and `Witnesses.lift` brings a distribution's row into them.
 """
 
-import itertools
+from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -16,188 +15,197 @@ import numpy as np
 from beopt._exact import arrays
 from beopt._exact.arrays import Exact, Floats
 from beopt._exact.numbers import ONE, ZERO
-from beopt._model.classes.continuous import ContinuousClass, LinearClass
-from beopt._model.legacy_patterns import linear_patterns
-from beopt._model.unit_regions import Block, UnitRegion, unit_region, unit_rows
+from beopt._model.classes.parametric import Parametric
+from beopt._model.regions.box import Box
+from beopt._model.regions.region import Normalised, Region
 from beopt._runtime.budget import Budget
+from beopt._sequences.convex.pieces import Piece, identity, unit_rows
 
 
-@dataclass(frozen=True, eq=False)
-class Piece:
-    """x lies in a product of boxes and balls, with cone·x ≥ 0, and (θ, V, 1) = expand·(x, 1)."""
+class Witnesses(ABC):
+    """The pieces, and the way from their variables to members of the class.
 
-    blocks: list[Block]
-    expand: Exact
-    cone: Floats = field(default_factory=lambda: np.zeros((0, 0)))
+    In the problem's own units, (θ, V) is origin + unit·(θ, V) of unit size.
+    """
 
-    @cached_property
-    def float_expand(self) -> Floats:
-        return arrays.floats(self.expand)
+    symmetric = False  # whether −g is a witness whenever g is, so that one sign is enough
 
-    @cached_property
-    def box(self) -> tuple[Floats, Floats]:
-        widths = [block[0] for block in self.blocks]
-        low, high = np.repeat(
-            arrays.floats([block[1:3] for block in self.blocks]), widths, axis=0
-        ).T
-        return low, high
-
-    def spans(self) -> Iterator[tuple[slice, Block]]:
-        ends = itertools.accumulate(block[0] for block in self.blocks)
-        return ((slice(end - block[0], end), block) for end, block in zip(ends, self.blocks))
-
-
-def _identity(size: int) -> Exact:
-    matrix = arrays.zeros((size, size))
-    np.fill_diagonal(matrix, ONE)
-    return matrix
-
-
-class Witnesses:
-    """The pieces, and the way from their variables to members of the class."""
-
-    symmetric = False  # convex and closed under negation, so ε′ = ε and one sign suffice
-    _centre: Exact  # in the problem's units, (θ, V) is _centre + _scale·(θ, V) of unit size
-    _scale: Exact
+    def __init__(self, origin: Exact, unit: Exact) -> None:
+        self._origin, self._unit = origin, unit
 
     def lift(self, rows: Exact) -> Exact:
         """From rows that act on the problem's own (θ, V, 1) to rows that act on the unit ones."""
-        moved = np.flatnonzero(self._centre)
-        offsets = rows[:, -1] + rows[:, moved].dot(self._centre[moved])
+        moved = np.flatnonzero(self._origin)
+        offsets = rows[:, -1] + rows[:, moved].dot(self._origin[moved])
         lifted = np.column_stack([rows[:, :-1], offsets])
         row, column = np.nonzero(rows[:, :-1])
-        lifted[row, column] *= self._scale[column]
+        lifted[row, column] *= self._unit[column]
         return lifted
 
+    @abstractmethod
     def pieces(self, budget: Budget) -> Iterator[Piece]:
-        raise NotImplementedError
+        """Convex sets whose union is the set of witnesses, lazily."""
 
     def hull(self) -> Piece | None:
         """One convex piece that contains all the others, if there are several."""
         return None
 
+    @abstractmethod
     def point(self, x: Floats) -> Floats:
-        """(θ, V, 1) of the member nearest to x, with the true V = max."""
-        raise NotImplementedError
+        """The vector of a member of the class next to x, with the true V = max."""
 
+    @abstractmethod
     def member(self, x: Floats) -> tuple[Any, Exact]:
-        """Rational parameters in the class next to x, and their exact (θ, V, 1)."""
-        raise NotImplementedError
+        """Rational parameters in the class next to x, and their exact vector."""
+
+
+def _live_unit(part: Normalised) -> Exact:
+    """A coordinate that cannot move has no unit, and must not bring the problem's own to floats."""
+    limits = part.region.constraints
+    return np.where(limits.low < limits.high, part.unit, np.array(ZERO))
+
+
+def _split(x: Floats, regions: Sequence[Region]) -> Iterator[tuple[Region, Floats]]:
+    return zip(regions, np.split(x, np.cumsum([region.width for region in regions])))
+
+
+def _rounded(x: Floats, regions: Sequence[Region]) -> list[Exact]:
+    return [arrays.objects(region.rounded(u)) for region, u in _split(x, regions)]
+
+
+def _projected(x: Floats, regions: Sequence[Region]) -> list[Floats]:
+    return [region.projected(u) for region, u in _split(x, regions)]
 
 
 class Differences(Witnesses):
-    """f − g for a linear class: θ − θ′ fills the ball or box of twice the radius."""
+    """f − g, for parameters u and u′. The vector is (u − u′)/2.
+
+    If the region is symmetric, u′ = −u already gives every difference.
+    """
 
     symmetric = True
 
-    def __init__(self, functions: ContinuousClass, h: int) -> None:
-        self._region = region = unit_region(functions, h)
-        self._centre = arrays.zeros(region.width)
-        self._scale = np.full(region.width, 2 * region.half)
+    def __init__(self, region: Region) -> None:
+        self._part = part = region.normalised
+        super().__init__(arrays.zeros(region.width), 2 * _live_unit(part))
+        self._mirrored = region.symmetric and not part.region.centre.any()
+        self._regions = [part.region] * (1 if self._mirrored else 2)
 
     def pieces(self, budget: Budget) -> Iterator[Piece]:
-        yield Piece([self._region.block], _identity(self._region.width + 1))
+        expand = identity(len(self._unit) + 1)
+        if not self._mirrored:
+            half = expand[:, :-1] / 2
+            expand = np.hstack([half, -half, expand[:, -1:]])
+        yield Piece(self._regions, expand)
 
     def point(self, x: Floats) -> Floats:
-        return np.append(self._region.clipped(x), 1)
+        u, other = self._both(_projected(x, self._regions))
+        return np.append((u - other) / 2, 1)
 
     def member(self, x: Floats) -> tuple[Any, Exact]:
-        u = self._region.rounded(x)
-        return (self._region.parameters(u), self._region.parameters(-u)), np.append(u, [ONE])
+        u, other = self._both(_rounded(x, self._regions))
+        pair = self._part.parameters(u), self._part.parameters(other)
+        return pair, np.append((u - other) / 2, [ONE])
+
+    def _both(self, parts: list[Any]) -> list[Any]:
+        return [parts[0], -parts[0]] if self._mirrored else parts
 
 
-class BoxResiduals(Witnesses):
-    """Residuals when V fills a box: for a tabular class, and for any class at the last step."""
+def residuals(functions: Parametric, h: int, successors: Sequence[int]) -> Witnesses:
+    """The residuals of step h, where V is needed only at `successors`."""
+    if successors and functions.entry_box(h + 1) is None:
+        return _PatternResiduals(functions, h, list(successors))
+    return _BoxResiduals(functions, h, list(successors))
 
-    def __init__(self, functions: ContinuousClass, h: int, successors: Sequence[int]) -> None:
-        self._shape, self._successors = functions.shape[1:], list(successors)
-        self._regions = regions = [unit_region(functions, h)]
+
+class _Residuals(Witnesses):
+    """`_parts` holds the region of θ, and then the box around V if there is a next step."""
+
+    def __init__(self, functions: Parametric, h: int, successors: list[int]) -> None:
+        self._functions, self._h, self._successors = functions, h, successors
+        self._parts = parts = [functions.regions[h].normalised]
         if successors:
-            regions.append(replace(unit_region(functions, h + 1), width=len(successors)))
-        self._centre = np.concatenate([np.full(r.width, r.centre) for r in regions])
-        self._scale = np.concatenate([np.full(r.width, r.half) for r in regions])
+            low, high = functions.exact_value_range(h + 1)
+            parts.append(Box(len(successors), low[successors], high[successors]).normalised)
+        origin = np.concatenate([part.origin for part in parts])
+        super().__init__(origin, np.concatenate([_live_unit(part) for part in parts]))
 
-    def _parts(self, x: Floats) -> Iterator[tuple[UnitRegion, Floats]]:
-        return zip(self._regions, np.split(x, [self._regions[0].width]))
+
+class _BoxResiduals(_Residuals):
+    """V fills its box: for a tabular class, and for any class at the last step."""
+
+    @property
+    def _regions(self) -> list[Region]:
+        return [part.region for part in self._parts]
 
     def pieces(self, budget: Budget) -> Iterator[Piece]:
-        yield Piece([region.block for region in self._regions], _identity(len(self._scale) + 1))
+        yield Piece(self._regions, identity(len(self._unit) + 1))
 
     def point(self, x: Floats) -> Floats:
-        return np.concatenate([*(region.clipped(u) for region, u in self._parts(x)), [1]])
+        return np.concatenate([*_projected(x, self._regions), [1]])
 
     def member(self, x: Floats) -> tuple[Any, Exact]:
-        parts = [region.rounded(u) for region, u in self._parts(x)]
-        theta, vector = self._regions[0].parameters(parts[0]), np.concatenate([*parts, [ONE]])
+        found = _rounded(x, self._regions)
+        theta, vector = self._parts[0].parameters(found[0]), np.concatenate([*found, [ONE]])
         if not self._successors:
             return (theta, None), vector
-        layer = np.full(self._shape, -ONE)
-        layer[self._successors] = parts[1][:, None]
-        return (theta, self._regions[1].parameters(layer.ravel())), vector
+        states = self._functions.shape[1]
+        low, high = (side.reshape(states, -1) for side in self._functions.exact_range(self._h + 1))
+        layer, values = low.copy(), arrays.objects(self._parts[1].parameters(found[1]))
+        layer[self._successors] = np.minimum(values[:, None], high[self._successors])
+        return (theta, tuple(layer.flat)), vector
 
 
-class LinearResiduals(Witnesses):
-    """Residuals of a linear class: one piece for each greedy pattern of the next step."""
+class _PatternResiduals(_Residuals):
+    """V is the maximum of linear functions: one piece for each greedy pattern of the next step."""
 
-    def __init__(self, functions: LinearClass, h: int, successors: Sequence[int]) -> None:
-        self._functions, self._h, self._successors = functions, h, list(successors)
-        self._here, self._later = here, later = (
-            unit_region(functions, h),
-            unit_region(functions, h + 1),
-        )
-        reach = functions._exact_value_range(h + 1)[1][self._successors]
-        self._scale = np.append(np.full(here.width, here.half), reach)
-        self._centre = arrays.zeros(len(self._scale))
-        stretch = arrays.objects(later.half / (most or ONE) for most in reach)
-        self._next = functions.features[h + 1][self._successors] * stretch[:, None, None]
-        self._float_next = arrays.floats(self._next)
-        self._leads: dict[tuple[int, int], Floats] = {}
+    def __init__(self, functions: Parametric, h: int, successors: list[int]) -> None:
+        super().__init__(functions, h, successors)
+        self._later = later = functions.regions[h + 1].normalised
+        self._regions = [self._parts[0].region, later.region]
+        values, width = self._parts[1], functions.width
+        features = functions.design(h + 1).reshape(*functions.shape[1:], width)[successors]
+        offsets = features.dot(later.origin) - values.origin[:, None]
+        actions = np.concatenate([features * _live_unit(later), offsets[..., None]], axis=-1)
+        # (state, action, width + 1): acts on (u′, 1), and gives the action's value in V's units.
+        self._actions = actions / values.unit[:, None, None]
+        self._actions[_live_unit(values) == 0] = ZERO
+        self._float_actions = arrays.floats(self._actions)
+        self._rivals: dict[tuple[int, int], Exact] = {}
 
-    def _lead(self, state: int, action: int) -> Floats:
-        """Rows that are non-negative where `action` is greedy. Floats would blur a near tie."""
-        if (state, action) not in self._leads:
-            self._leads[state, action] = unit_rows(self._next[state, action] - self._next[state])
-        return self._leads[state, action]
+    def _beaten(self, state: int, action: int) -> Exact:
+        """Rows that are at most 0 where `action` is greedy."""
+        if (state, action) not in self._rivals:
+            options = self._actions[state]
+            self._rivals[state, action] = unit_rows(options - options[action])
+        return self._rivals[state, action]
 
     def pieces(self, budget: Budget) -> Iterator[Piece]:
-        d, states = self._here.width, np.arange(len(self._successors))
-        blocks = [self._here.block, self._later.block]
-        patterns = linear_patterns(
-            self._functions, self._h + 1, self._successors, budget, solid=True
-        )
-        for actions, _ in patterns:
-            expand = arrays.zeros((d + len(states) + 1, 2 * d + 1))
-            expand[:d, :d], expand[d:-1, d:-1] = _identity(d), self._next[states, actions]
-            expand[-1, -1] = ONE
-            leads = np.vstack([self._lead(*choice) for choice in enumerate(actions)])
-            yield Piece(blocks, expand, np.hstack([np.zeros_like(leads), leads]))
+        width, states = self._functions.width, np.arange(len(self._successors))
+        for pattern, _ in self._functions.covering_patterns(self._h + 1, self._successors, budget):
+            expand = arrays.zeros((width + len(states) + 1, 2 * width + 1))
+            expand[:width, :width], expand[-1, -1] = identity(width), ONE
+            expand[width:-1, width:] = self._actions[states, pattern]
+            beaten = np.vstack([self._beaten(*choice) for choice in enumerate(pattern)])
+            cuts = np.hstack([arrays.zeros((len(beaten), width)), beaten])
+            yield Piece(self._regions, expand, cuts)
 
     def hull(self) -> Piece:
-        """V is a variable, at least every action's value and at most its own greatest value."""
-        count, actions, d = self._next.shape
-        expand = np.delete(_identity(2 * d + count + 1), slice(d, 2 * d), axis=0)
-        values = np.repeat(np.eye(count), actions, axis=0)
-        cone = np.hstack([np.zeros((len(values), d)), -self._float_next.reshape(-1, d), values])
-        return Piece([self._here.block, self._later.block, (count, -ONE, ONE, None)], expand, cone)
+        """V is a variable in its box, and at least the value of every action."""
+        (count, actions, _), width = self._actions.shape, self._functions.width
+        expand = np.delete(identity(2 * width + count + 1), slice(width, 2 * width), axis=0)
+        options = self._actions.reshape(count * actions, -1)
+        values = np.repeat(-identity(count), actions, axis=0)
+        cuts = [arrays.zeros((len(options), width)), options[:, :-1], values, options[:, -1:]]
+        return Piece([*self._regions, self._parts[1].region], expand, unit_rows(np.hstack(cuts)))
 
     def point(self, x: Floats) -> Floats:
-        d = self._here.width
-        values = (self._float_next @ self._later.clipped(x[d : 2 * d])).max(axis=1)
-        return np.concatenate([self._here.clipped(x[:d]), values, [1]])
+        u, following = _projected(x, self._regions)
+        values = (self._float_actions @ np.append(following, 1)).max(axis=1)
+        return np.concatenate([u, values, [1]])
 
     def member(self, x: Floats) -> tuple[Any, Exact]:
-        d = self._here.width
-        u, following = self._here.rounded(x[:d]), self._later.rounded(x[d : 2 * d])
-        values = self._next.dot(following).max(axis=1)
-        member = self._here.parameters(u), self._later.parameters(following)
+        u, following = _rounded(x, self._regions)
+        values = self._actions.dot(np.append(following, [ONE])).max(axis=1)
+        member = self._parts[0].parameters(u), self._later.parameters(following)
         return member, np.concatenate([u, values, [ONE]])
-
-
-def exact_design(functions: ContinuousClass, h: int) -> Exact:
-    if isinstance(functions, LinearClass):
-        return functions._design(h)
-    return _identity(functions._width(h))
-
-
-def with_zero_offset(design: Exact) -> Exact:
-    return np.column_stack([design, np.full(len(design), ZERO)])
