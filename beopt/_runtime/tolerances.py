@@ -26,3 +26,10 @@ FEATURE_NOISE = 1e-13
 NOISE = 1e-9
 # One backup in floats errs by at most this many roundings of the largest number in it.
 ROUNDINGS = 4
+
+# Independence in a continuous class
+
+# A margin of independence this small beside the largest mean is rounding, and decides nothing.
+MEAN_NOISE = 1e-12
+# A margin within this share of the scale may be an exact tie, and is tried in rationals.
+TIE = 1e-5

@@ -41,7 +41,11 @@ class Options(NamedTuple):
 
 class ConvexStage(Stage):
     def __init__(
-        self, build: Callable[[int, Budget], ConvexQuestion], eps: Fraction, options: Options, *start: Any
+        self,
+        build: Callable[[int, Budget], ConvexQuestion],
+        eps: Fraction,
+        options: Options,
+        *start: Any,
     ) -> None:
         super().__init__(eps, *start)
         self._build, self._method, self._fixed = build, options.method, options.fixed_scale
@@ -63,7 +67,9 @@ class ConvexStage(Stage):
             single = question.one_scale or self._fixed
             self._window = Window(ONE, ONE if single else Fraction(int(1.01 * largest) + 2))
             self._greedy(0.0, budget)
-            if largest > _RESOLVED_RATIO and not self._fixed:  # a sequence at a larger scale is valid at ε too
+            if (
+                largest > _RESOLVED_RATIO and not self._fixed
+            ):  # a sequence at a larger scale is valid at ε too
                 coarse = Fraction(largest / _RESOLVED_RATIO)
                 self._greedy(0.0, budget, Window(coarse, coarse))
             if question.unit > self.eps:

@@ -17,7 +17,6 @@ from beopt._sequences.convex.scales import Order, Scales
 from beopt._sequences.convex.window import Window
 
 
-
 class SubsetSearch:
     """Finds sequences longer than `floor()`. If `lenient`, a doubt counts as independence."""
 
