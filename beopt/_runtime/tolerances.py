@@ -33,3 +33,7 @@ ROUNDINGS = 4
 MEAN_NOISE = 1e-12
 # A margin within this share of the scale may be an exact tie, and is tried in rationals.
 TIE = 1e-5
+# The compiled test calls a distribution independent only if it is so by this share of the scale.
+CLEAR_MARGIN = 1e-6
+# It allows for rounding in a load: this much of the scale, and this share of the set's Σ‖x‖².
+LEAST_SLACK, GRAM_NOISE = 1e-9, 1e-14

@@ -64,7 +64,7 @@ class Oracle:
         self, witnesses: Witnesses, lifted: Exact, budget: Budget, through_cvxpy: bool = False
     ) -> None:
         self._witnesses, self._exact = witnesses, lifted
-        self.lifted = arrays.floats(lifted)
+        self.lifted, self.through_cvxpy = arrays.floats(lifted), through_cvxpy
         self.symmetric, self.hull = witnesses.symmetric, witnesses.hull()
         self._more = witnesses.pieces(budget)
         self._pieces: list[Piece] = []
@@ -72,8 +72,9 @@ class Oracle:
         self.find_pieces(_FIRST_PIECES)
         self.whole = self.hull or self._pieces[0]  # a convex set that holds every witness
         body = self.whole.body
-        self._extent = np.abs(body.expand) @ np.append(np.maximum(-body.low, body.high), 1)
-        self.sizes: Floats = np.abs(self.lifted) @ self._extent  # bounds on |mean|, by column
+        self.extent = np.abs(body.expand) @ np.append(np.maximum(-body.low, body.high), 1)
+        self.sizes: Floats = np.abs(self.lifted) @ self.extent  # bounds on |mean|, by column
+        self.ball_width = witnesses.ball_width
         self.is_ball = self.symmetric and self.whole.is_unit_ball
         if self.is_ball:
             self.sizes = np.linalg.norm(self.lifted, axis=1)
@@ -117,7 +118,7 @@ class Oracle:
         if margins.max() > 1e-3 * low + noise:
             return self._pool[margins.argmax()]
         doubt = None
-        if not programs.clearly_dependent(query.rows[:-1], query.rows[-1], self._extent, low):
+        if not programs.clearly_dependent(query.rows[:-1], query.rows[-1], self.extent, low):
             for sign in (1,) if self.symmetric else (1, -1):
                 answer = self._ask_all_pieces(query, sign)
                 if isinstance(answer, np.ndarray):

@@ -6,6 +6,7 @@ piece the vector is linear in the piece's variables x. Vectors and variables are
 of unit size, and `Witnesses.lift` brings a distribution's row into them.
 """
 
+import itertools
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -21,6 +22,8 @@ from beopt._model.regions.region import Normalised, Region
 from beopt._runtime.budget import Budget
 from beopt._sequences.convex.pieces import Piece, identity, unit_rows
 
+_MOST_SIGNS = 6
+
 
 class Witnesses(ABC):
     """The pieces, and the way from their variables to members of the class.
@@ -30,8 +33,10 @@ class Witnesses(ABC):
 
     symmetric = False  # whether −g is a witness whenever g is, so that one sign is enough
 
-    def __init__(self, origin: Exact, unit: Exact) -> None:
+    def __init__(self, origin: Exact, unit: Exact, region: Region) -> None:
         self._origin, self._unit = origin, unit
+        # The first entries of every vector lie in the unit ball, if θ's own `region` does.
+        self.ball_width = region.width if _within_unit_ball(region) else 0
 
     def lift(self, rows: Exact) -> Exact:
         """From rows that act on the problem's own (θ, V, 1) to rows that act on the unit ones."""
@@ -57,6 +62,18 @@ class Witnesses(ABC):
     @abstractmethod
     def member(self, x: Floats) -> tuple[Any, Exact]:
         """Rational parameters in the class next to x, and their exact vector."""
+
+
+def _within_unit_ball(region: Region) -> bool:
+    """It is that ball, or it has few coordinates and lies in the unit ball of the 1-norm."""
+    limits = region.constraints
+    for matrix, offset in limits.ellipsoids:
+        if np.array_equal(matrix, identity(region.width)) and not offset.any():
+            return True
+    if limits.only_bounds or region.width > _MOST_SIGNS:
+        return False
+    signs = np.array(list(itertools.product((-ONE, ONE), repeat=region.width)))
+    return all(region.support(sign[None])[0] <= 1 for sign in signs)
 
 
 def _live_unit(part: Normalised) -> Exact:
@@ -87,7 +104,7 @@ class Differences(Witnesses):
 
     def __init__(self, region: Region) -> None:
         self._part = part = region.normalised
-        super().__init__(arrays.zeros(region.width), 2 * _live_unit(part))
+        super().__init__(arrays.zeros(region.width), 2 * _live_unit(part), part.region)
         self._mirrored = region.symmetric and not part.region.centre.any()
         self._regions = [part.region] * (1 if self._mirrored else 2)
 
@@ -128,7 +145,8 @@ class _Residuals(Witnesses):
             low, high = functions.exact_value_range(h + 1)
             parts.append(Box(len(successors), low[successors], high[successors]).normalised)
         origin = np.concatenate([part.origin for part in parts])
-        super().__init__(origin, np.concatenate([_live_unit(part) for part in parts]))
+        unit = np.concatenate([_live_unit(part) for part in parts])
+        super().__init__(origin, unit, parts[0].region)
 
 
 class _BoxResiduals(_Residuals):
