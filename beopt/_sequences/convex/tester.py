@@ -17,12 +17,16 @@ from beopt._sequences.convex.window import Window
 SLICE = 20_000_000
 ASK_EFFORT = 1_000_000
 _INTERPRETED_SLICE = 50_000
+_SMALL = 30  # variables, beyond which one test takes the interpreter too long
 _NO_STACK = state.new_stack(1, 1, 1, 1)
 _NO_GRAMS, _NO_QUERIES = np.zeros((0, 1, 1)), np.zeros((0, 3), np.int64)
 
 
 class Tester:
-    """A doubt of the oracle counts as independence if `lenient`, and is noted in `doubts`."""
+    """A doubt of the oracle counts as independence if `lenient`, and is noted in `doubts`.
+
+    If not `compiled`, every test goes to the oracle.
+    """
 
     __test__ = False
 
@@ -33,11 +37,13 @@ class Tester:
         window: Window,
         lenient: bool = False,
         rules: Rule = ALL_RULES,
+        compiled: bool = True,
     ) -> None:
         self.oracle, self.window, self.lenient, self.rules = oracle, window, lenient, rules
         self.doubts: set[Doubt] = set()
         self.effort = 0
-        self.space = _space(oracle, span, window, rules)
+        self.compiled = compiled and not oracle.through_cvxpy
+        self.space = _space(oracle, span, window, rules, self.compiled)
         self._scratch = state.new_scratch(self.space)
 
     def ask(
@@ -55,7 +61,9 @@ class Tester:
         self, sets: Indices, grams: Floats, parents: Indices, columns: Indices, budget: Budget
     ) -> np.ndarray:
         """For each k, whether columns[k] is independent of the row parents[k] of `sets`."""
-        verdicts = self._answer(state.TEST, grams, parents, columns, budget)
+        verdicts = np.full(len(columns), state.UNSURE)
+        if self.compiled:
+            verdicts = self._answer(state.TEST, grams, parents, columns, budget)
         for k in np.flatnonzero(verdicts == state.UNSURE).tolist():
             verdicts[k] = self.ask(sets[parents[k]].tolist(), int(columns[k]), budget)
         if (unlisted := verdicts == state.UNLISTED).any():
@@ -95,8 +103,9 @@ class Tester:
     def ready(self, budget: Budget) -> int:
         """The effort of the next slice. Once the work is not small, this waits for the compiler."""
         example = 0, self.space, self._scratch, _NO_STACK, _NO_GRAMS, _NO_QUERIES, 0, 0
+        small = not self.compiled or sum(self.space.maps.shape[1:]) <= _SMALL
         budget.check()
-        while not kernel.run.ready(example, small=True):
+        while not kernel.run.ready(example, small):
             budget.check()
         return SLICE if kernel.run.compiled else _INTERPRETED_SLICE
 
@@ -118,10 +127,10 @@ def run(
     return outcome, int(scratch.effort[0])
 
 
-def _space(oracle: Oracle, span: Span, window: Window, rules: Rule) -> Space:
+def _space(oracle: Oracle, span: Span, window: Window, rules: Rule, compiled: bool) -> Space:
     pieces, shape = oracle.pieces, state.PIECES
-    if oracle.through_cvxpy or oracle.is_ball:
-        pieces, shape = [], state.UNKNOWN if oracle.through_cvxpy else state.BALL
+    if oracle.is_ball or not compiled:
+        pieces, shape = [], state.BALL if compiled else state.UNKNOWN
     elif oracle.screen:
         pieces = [oracle.screen, *pieces]
         shape = state.PARTIAL if oracle.relaxed else state.SCREENED

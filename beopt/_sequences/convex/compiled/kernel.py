@@ -3,10 +3,11 @@
 from typing import Any
 
 from beopt._runtime.tolerances import GRAM_NOISE
-from beopt._sequences.convex.compiled.algebra import add_outer, cholesky, dot
+from beopt._sequences.convex.compiled.algebra import add_outer, cholesky
 from beopt._sequences.convex.compiled.independence import verdict_on
 from beopt._sequences.convex.compiled.peeling import peel
 from beopt._sequences.convex.compiled.state import (
+    ANSWER,
     ASKING,
     DEPENDENT,
     DEPTH,
@@ -15,7 +16,9 @@ from beopt._sequences.convex.compiled.state import (
     FOUND,
     HESSIAN,
     INDEPENDENT,
+    OTHERS,
     PAUSED,
+    PLACE,
     SCAN,
     SEARCH,
     SHARE,
@@ -23,7 +26,7 @@ from beopt._sequences.convex.compiled.state import (
     SPLIT_DEPTH,
     SUFFIXES,
     TARGET,
-    TEST,
+    THIN,
     UNSURE,
     Scratch,
     Space,
@@ -48,20 +51,34 @@ def _run(
 
     A query is a row (index in `grams`, column, verdict), and the kernel fills in the verdict.
     """
-    if task == SEARCH:
-        return _search(space, scratch, stack, effort)
-    while first < len(queries) and scratch.effort[0] < effort:
-        gram, column = grams[queries[first, 0]], queries[first, 1]
-        mass = dot(space.points[column], space.points[column], len(gram))
-        for i in range(len(gram)):
-            mass += gram[i, i]
-        if task == TEST:
-            queries[first, 2] = verdict_on(space, scratch, gram, mass, column)
+    while scratch.effort[0] < effort:
+        if task == SEARCH:
+            outcome = _search(space, stack)
+            if outcome != ASKING:
+                return outcome
+            gram, column = stack.grams[OTHERS], stack.peeled[stack.status[PLACE]]
+            summed, added = stack.grams[stack.status[DEPTH]], stack.members[stack.status[DEPTH]]
+        elif first < len(queries):
+            gram, column = grams[queries[first, 0]], queries[first, 1]
+            summed, added = gram, column
         else:
+            break
+        mass = 0.0
+        for i in range(len(gram)):
+            mass += summed[i, i] + space.points[added, i] * space.points[added, i]
+        if task == THIN:
             dominated = _dominated(scratch, grams, queries, first, GRAM_NOISE * mass)
-            queries[first, 2] = DEPENDENT if dominated else INDEPENDENT
-        first += 1
-    return first
+            verdict = DEPENDENT if dominated else INDEPENDENT
+        else:
+            verdict = verdict_on(space, scratch, gram, mass, column)
+        if task == SEARCH:
+            stack.status[ANSWER] = verdict
+            if verdict == UNSURE:
+                return ASKING
+        else:
+            queries[first, 2] = verdict
+            first += 1
+    return PAUSED if task == SEARCH else first
 
 
 @inlined
@@ -84,13 +101,14 @@ def _dominated(scratch: Scratch, grams: Any, queries: Any, own: int, noise: floa
 
 
 @inlined
-def _search(space: Space, scratch: Scratch, stack: Stack, effort: int) -> int:
+def _search(space: Space, stack: Stack) -> int:
     """Depth-first search for a valid set of TARGET points that holds the root's first candidate.
 
-    While SCAN is not negative, the node's candidates are being picked from its parent's.
+    While SCAN is not negative, the node's candidates are being picked from its parent's. The
+    search returns for every test of independence that it needs, and is then called again.
     """
     status, candidates, room, spans = stack.status, stack.candidates, stack.room, stack.spans
-    while scratch.effort[0] < effort:
+    while True:
         depth, scan = status[DEPTH], status[SCAN]
         needed, count = status[TARGET] - depth, spans[depth, 1]
         if scan < 0:
@@ -108,14 +126,13 @@ def _search(space: Space, scratch: Scratch, stack: Stack, effort: int) -> int:
                 own = room[depth, k + 1] + 1
                 room[depth, k] = min(own, room[depth, k]) if space.rules & SUFFIXES else own
         else:
-            verdict = peel(space, scratch, stack, candidates[depth - 1, scan])
+            verdict = peel(space, stack, candidates[depth - 1, scan])
             if verdict == UNSURE:
                 return ASKING
             if verdict == INDEPENDENT:
                 candidates[depth, count] = candidates[depth - 1, scan]
                 room[depth, count], spans[depth, 1] = room[depth - 1, scan], count + 1
             status[SCAN] += 1
-    return PAUSED
 
 
 @inlined

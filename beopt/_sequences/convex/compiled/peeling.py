@@ -6,8 +6,9 @@ It is known to be valid without the candidate, and without the newest member, so
 either of those two leaves.
 """
 
-from beopt._sequences.convex.compiled.algebra import add_outer, dot
-from beopt._sequences.convex.compiled.independence import verdict_on
+from typing import Any
+
+from beopt._sequences.convex.compiled.algebra import add_outer
 from beopt._sequences.convex.compiled.state import (
     ANSWER,
     DEPENDENT,
@@ -20,13 +21,14 @@ from beopt._sequences.convex.compiled.state import (
     LENIENT,
     MEMORY,
     MISSES,
+    OTHERS,
     PLACE,
     SIZE,
     SUBSETS,
     UNLISTED,
     UNSURE,
+    WHOLE,
     WORD,
-    Scratch,
     Space,
     Stack,
 )
@@ -34,33 +36,29 @@ from beopt._solvers.compiler import inlined
 
 
 @inlined
-def peel(space: Space, scratch: Scratch, stack: Stack, candidate: int) -> int:
-    """INDEPENDENT if the set is valid. After UNSURE it goes on where it was, given the ANSWER."""
-    status, peeled = stack.status, stack.peeled
-    depth, newest = status[DEPTH], stack.members[status[DEPTH] - 1]
-    gram, others = stack.grams[-1], stack.grams[-2]
+def peel(space: Space, stack: Stack, candidate: int) -> int:
+    """INDEPENDENT if the set is valid, and DEPENDENT if not.
+
+    UNSURE asks whether the member at PLACE is independent of the others, whose Gram matrix is left
+    in grams[OTHERS]. The next call goes on from there, with the verdict in ANSWER.
+    """
+    status, peeled, grams = stack.status, stack.peeled, stack.grams
+    newest, verdict = stack.members[status[DEPTH] - 1], status[ANSWER]
     if status[LEFT] == 0:
         _begin(stack, candidate)
-        add_outer(gram, stack.grams[depth], space.points[candidate], 1.0)
-    mass = dot(space.points[candidate], space.points[candidate], len(gram))
-    for i in range(len(gram)):
-        mass += stack.grams[depth, i, i]
+        add_outer(grams[WHOLE], grams[status[DEPTH]], space.points[candidate], 1.0)
+        verdict = UNSURE
+    elif verdict == UNLISTED:
+        status[DOUBTED], verdict = 1, INDEPENDENT if status[LENIENT] else DEPENDENT
+    if verdict == DEPENDENT:
+        _note_dependent(stack.subsets[peeled[status[PLACE]]], stack.bits)
     while True:
         column = peeled[status[PLACE]]
-        verdict, status[ANSWER] = status[ANSWER], UNSURE
-        add_outer(others, gram, space.points[column], -1.0)
-        if space.rules & SUBSETS and _known_dependent(stack, column):
-            verdict = DEPENDENT
-        else:
-            if verdict == UNSURE:
-                verdict = verdict_on(space, scratch, others, mass, column)
-            if verdict == UNSURE:
+        if verdict == UNSURE:
+            if not (space.rules & SUBSETS and _has_subset(stack.subsets[column], stack.bits)):
+                add_outer(grams[OTHERS], grams[WHOLE], space.points[column], -1.0)
                 return UNSURE
-            if verdict == UNLISTED:
-                status[DOUBTED], verdict = 1, INDEPENDENT if status[LENIENT] else DEPENDENT
-            if verdict == DEPENDENT:
-                _note_dependent(stack, column)
-        scratch.effort[0] += 20
+            verdict = DEPENDENT
         if verdict == DEPENDENT:
             status[MISSES] += 1
             if status[MISSES] == status[LEFT]:
@@ -69,11 +67,11 @@ def peel(space: Space, scratch: Scratch, stack: Stack, candidate: int) -> int:
             break
         else:
             _remove(stack)
-            add_outer(gram, others, space.points[column], 0.0)
+            add_outer(grams[WHOLE], grams[WHOLE], space.points[column], -1.0)
             verdict = _recalled(stack) if space.rules & MEMORY else UNSURE
             if verdict != UNSURE:
                 break
-        status[PLACE] = (status[PLACE] if status[PLACE] else status[LEFT]) - 1
+        status[PLACE], verdict = (status[PLACE] if status[PLACE] else status[LEFT]) - 1, UNSURE
     _remember(stack, verdict)
     status[LEFT] = 0
     return verdict
@@ -111,23 +109,22 @@ def _remove(stack: Stack) -> None:
 
 
 @inlined
-def _known_dependent(stack: Stack, column: int) -> bool:
+def _has_subset(kept: Any, bits: Any) -> bool:
     for k in range(KEPT_SUBSETS):
         outside = 0
-        for word in range(len(stack.bits)):
-            outside |= stack.subsets[column, k, word] & ~stack.bits[word]
+        for word in range(len(bits)):
+            outside |= kept[k, word] & ~bits[word]
         if outside == 0:
             return True
     return False
 
 
 @inlined
-def _note_dependent(stack: Stack, column: int) -> None:
-    kept = stack.subsets[column]
-    for word in range(len(stack.bits)):
+def _note_dependent(kept: Any, bits: Any) -> None:
+    for word in range(len(bits)):
         for k in range(KEPT_SUBSETS - 1, 0, -1):
             kept[k, word] = kept[k - 1, word]
-        kept[0, word] = stack.bits[word]
+        kept[0, word] = bits[word]
 
 
 @inlined

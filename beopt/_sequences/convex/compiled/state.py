@@ -33,6 +33,8 @@ EXHAUSTED, FOUND, PAUSED, ASKING = range(4)
 # Fields of Stack.status.
 DEPTH, TARGET, SCAN, LEFT, SIZE, PLACE, MISSES, HASH, ANSWER, LENIENT, DOUBTED = range(11)
 SHARE, SHARES, SPLIT_DEPTH = range(11, 14)
+# The last two of Stack.grams.
+WHOLE, OTHERS = -1, -2
 # Rows of Scratch.vectors and Scratch.matrices.
 SOLUTION, WITNESS, GOAL, POINT, IMAGE, STEP, SHIFT, DUAL, LIMIT = range(9)
 FACTOR, HESSIAN, NORMALS, BASIS, TRIANGLE = range(5)
