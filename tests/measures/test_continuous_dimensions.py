@@ -136,7 +136,8 @@ def test_too_many_laws_leave_a_bracket(monkeypatch):
 
 def test_a_case_too_near_a_tie_stays_a_bracket():
     functions = beopt.LinearClass([[[1], [1 + Fraction(1, 10**20)]]], 1, horizon=1)
-    result = beopt.eluder_dimension(functions, 0.5)
+    assert beopt.eluder_dimension(functions, 0.5).value == 2
+    result = beopt.eluder_dimension(functions, Fraction(10**9, 2 * 10**9 + 12345))
     assert (result.lower, result.upper, result.stop) == (1, 2, "near-tie")
 
 

@@ -11,7 +11,7 @@ from beopt._exact.table import Table, table_reading
 from beopt._measures.dimension import differences, listed
 from beopt._model.classes.listed import Listed
 from beopt._model.classes.structure import FunctionClass, structure
-from beopt._model.families import PAPER_FAMILIES, POINT_FAMILIES, Family, law_label
+from beopt._model.families import POINT_FAMILIES, Family, law_label
 from beopt._model.mdp import MDP, mdp_reading, pair_label
 from beopt._sequences.counting import Side
 from beopt._sequences.sequence import STANDARD, Convention
@@ -73,24 +73,25 @@ class Question:
         """The stages whose greatest dimension is the answer. Equal steps may share one."""
         sources = self.sources(eps)
         if sources is None:
-            return list(enumerate(self._continuous_stages(eps, method)))
+            return list(enumerate(self._continuous_stages(eps, method, threads)))
         stage = partial(
             TableStage, eps=eps, method=method, threads=threads, convention=self.convention
         )
         return [(s.step, stage(s, sides=partial(self.sides, s.step))) for s in sources]
 
-    def _continuous_stages(self, eps: Fraction, method: str) -> list[Stage]:
+    def _continuous_stages(self, eps: Fraction, method: str, threads: int) -> list[Stage]:
         from beopt._measures.dimension import continuous  # its solvers are slow to import
 
         assert not isinstance(self.subject, Table)
-        if self.convention != STANDARD or self.base is not None:
-            raise InputError("norm, scale and base are offered for tables and listed classes")
+        if self.convention.norm != 2 or self.convention.scale == "each" or self.base is not None:
+            raise InputError(
+                'norm=1, scale="each" and base are offered for tables and listed classes'
+            )
+        search = method, threads, self.convention.scale == "fixed"
         if self.name == "eluder":
-            return continuous.eluder_stages(self.subject, eps, method)
+            return continuous.eluder_stages(self.subject, eps, *search)
         assert self.mdp and self.family
-        if self.family not in PAPER_FAMILIES:
-            raise InputError("family: a continuous class takes greedy or dirac")
-        return continuous.bellman_stages(self.mdp, self.subject, eps, self.family, method)
+        return continuous.bellman_stages(self.mdp, self.subject, eps, self.family, *search)
 
     def sides(self, h: int) -> tuple[Side, Side]:
         """How a reason speaks of the witnesses and of the elements of step h."""

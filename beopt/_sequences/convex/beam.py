@@ -117,6 +117,8 @@ class Beam:
             if self._tilts is not None:
                 gains *= self._tilts[used[places]]
             found.append((parents + first, used[places], layer.volumes[parents + first] + gains))
-            self._tester.effort += 100_000 + len(grams) * (1_000 + len(used) * (60 + rank * rank // 2))
+            self._tester.effort += 100_000 + len(grams) * (
+                1_000 + len(used) * (60 + rank * rank // 2)
+            )
         parents, columns, volumes = map(np.concatenate, zip(*found))
         return parents, columns, volumes

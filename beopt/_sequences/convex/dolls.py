@@ -73,8 +73,7 @@ class Dolls:
                         self._answer(stack, budget)
                 workers = [w for w, done in zip(workers, outcomes) if done[0] != state.EXHAUSTED]
                 if workers and alone < SLICE <= (alone := alone + outcomes[0][1]):
-                    if self._threads > 1:
-                        workers = self._started(self._threads, target)
+                    workers = self._started(self._threads, target)
                 yield None
         return None
 

@@ -37,12 +37,17 @@ def packed(
     """`least_share` is a/b, and `points` are already divided by a."""
     pieces = [_linear(body, to_witness, least_share) for body in bodies]
     widest = max([1, *(piece.box.shape[1] for piece in pieces)])
-    maps, boxes = np.zeros((len(pieces), len(to_witness), widest)), np.zeros((len(pieces), 2, widest))
+    maps, boxes = (
+        np.zeros((len(pieces), len(to_witness), widest)),
+        np.zeros((len(pieces), 2, widest)),
+    )
     blocks, cones, layout, end = [np.zeros((0, widest + 1))], [], [], 0
     for k, piece in enumerate(pieces):
         width = piece.box.shape[1]
         maps[k, :, :width], boxes[k, :, :width] = piece.map, piece.box
-        layout.append([width, end, end + len(piece.rows), len(cones), len(cones) + len(piece.cones)])
+        layout.append(
+            [width, end, end + len(piece.rows), len(cones), len(cones) + len(piece.cones)]
+        )
         end += len(piece.rows)
         for cone in piece.cones:
             cones.append([end, end + len(cone)])
@@ -79,5 +84,7 @@ def _linear(body: Body, to_witness: Floats, least_share: float) -> _Linear:
     axes = np.eye(box.shape[1])
     sides = np.column_stack([-axes, box[0]]), np.column_stack([axes, -box[1]])
     rows, *cones = (np.pad(b, ((0, 0), (0, 1))) for b in (np.vstack([rows, *sides]), *cones))
-    reach = np.stack([np.minimum(box[0], least_share * box[0]), np.maximum(box[1], least_share * box[1])])
+    reach = np.stack(
+        [np.minimum(box[0], least_share * box[0]), np.maximum(box[1], least_share * box[1])]
+    )
     return _Linear(affine, np.column_stack([reach, [least_share, 1]]), rows, cones)

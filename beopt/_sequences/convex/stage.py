@@ -15,8 +15,9 @@ from beopt._sequences.convex.oracle import Doubt, Oracle
 from beopt._sequences.convex.question import ConvexQuestion
 from beopt._sequences.convex.subsets import SubsetSearch
 from beopt._sequences.convex.window import Window
+from beopt._sequences.outcome import Found
 from beopt._sequences.ranked import RankedTable
-from beopt._sequences.sequence import Chain, checked_chain
+from beopt._sequences.sequence import Chain, Convention, checked_chain
 from beopt._sequences.stage import GaveUp, Stage
 
 _GREEDY_SHARE = 0.1
@@ -67,9 +68,7 @@ class ConvexStage(Stage):
             single = question.one_scale or self._fixed
             self._window = Window(ONE, ONE if single else Fraction(int(1.01 * largest) + 2))
             self._greedy(0.0, budget)
-            if (
-                largest > _RESOLVED_RATIO and not self._fixed
-            ):  # a sequence at a larger scale is valid at ε too
+            if largest > _RESOLVED_RATIO and not self._fixed:
                 coarse = Fraction(largest / _RESOLVED_RATIO)
                 self._greedy(0.0, budget, Window(coarse, coarse))
             if question.unit > self.eps:
@@ -149,8 +148,9 @@ class ConvexStage(Stage):
         searcher = MilpSearcher(ranked, budget)
         try:
             for target in range(length, min(self.upper, ranked.deadline_bound()) + 1):
-                if not (chain := searcher.find(target, lambda: False)):
+                if not isinstance(outcome := searcher.find(target, lambda: False), Found):
                     return
+                chain = outcome.chain
                 witnesses = tuple(members[row] for row in chain.witnesses)
                 columns = tuple(self._pool_columns[j] for j in chain.distributions)
                 self._offer(replace(chain, witnesses=witnesses, distributions=columns))
@@ -162,4 +162,5 @@ class ConvexStage(Stage):
         if chain:
             named = [self._question.distributions[j] for j in chain.distributions]
             values = ([x * self._question.unit for x in row] for row in chain.values)
-            self.offer(checked_chain(chain.witnesses, named, values, self.eps))
+            rule = Convention(scale="fixed" if self._fixed else "common")
+            self.offer(checked_chain(chain.witnesses, named, values, self.eps, rule))

@@ -96,7 +96,9 @@ class Tester:
         grams, done = np.ascontiguousarray(grams), 0
         while done < len(queries):
             effort = self.ready(budget)
-            done, spent = run(task, self.space, self._scratch, effort, _NO_STACK, grams, queries, done)
+            done, spent = run(
+                task, self.space, self._scratch, effort, _NO_STACK, grams, queries, done
+            )
             self.effort += spent
         return queries[:, 2]
 

@@ -49,7 +49,9 @@ class VolumeBound(NamedTuple):
         return last + spares[last] / (spares[last] - spares[last + 1])
 
 
-def volume_bound(points: Floats, ridge: float, mixed: bool, steps: int, budget: Budget) -> VolumeBound:
+def volume_bound(
+    points: Floats, ridge: float, mixed: bool, steps: int, budget: Budget
+) -> VolumeBound:
     """For sequences of distinct `points`, or with `mixed`, of any mixtures of them."""
     count, rank = points.shape
     scaled = points / math.sqrt(ridge)

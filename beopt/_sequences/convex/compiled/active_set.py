@@ -99,7 +99,9 @@ def _least_load(space: Space, scratch: Scratch, piece: int, slack: float, inset:
         violation = _most_violated(space, scratch, piece, active, slack, inset)
         if violation == 0:
             load = quadratic(scratch.matrices[HESSIAN], y, width)
-            return INDEPENDENT if load < 1 - CLEAR_MARGIN - slack * (1 + dot(y, y, width)) else UNSURE
+            return (
+                INDEPENDENT if load < 1 - CLEAR_MARGIN - slack * (1 + dot(y, y, width)) else UNSURE
+            )
         active, satisfied = _enforce(scratch, active, width, violation)
         solve_upper(factor, w, y, width)
         if not satisfied or dot(w, w, width) > 1:

@@ -63,7 +63,7 @@ def peel(space: Space, stack: Stack, candidate: int) -> int:
             status[MISSES] += 1
             if status[MISSES] == status[LEFT]:
                 break
-        elif column == candidate or column == newest:
+        elif column in (candidate, newest):
             break
         else:
             _remove(stack)
