@@ -108,10 +108,9 @@ def _sweep(jobs: int) -> Timing:
 
 
 def sweep(log: Log) -> Iterator[Row]:
-    """The least time of three rounds on each side, since shared cores drift over minutes."""
+    """Three rounds, each a pair, since shared cores drift over minutes."""
     rounds = [
         log.beside("24 GOLF runs on two workers", isolated(_sweep, 2), isolated(_sweep, 1))
         for _ in range(3)
     ]
-    two, one = (min(side, key=lambda timing: timing.seconds) for side in zip(*rounds))
-    yield faster("a sweep on two workers", "one worker", 1.7, [(two, one)])
+    yield faster("a sweep on two workers", "one worker", 1.7, rounds)

@@ -51,7 +51,7 @@ class SampleComplexity(Displayable):
             terms,
             f"GOLF, with β = {rounded(self.beta)}, outputs a policy drawn from those played. It "
             f"counts from when that stays ε-optimal, up to {counted(self.episodes, 'episode')}.",
-            f"OLIVE, with {self.samples_act} episodes for a test and {self.samples_elim} for an "
+            f"OLIVE, with samples of {self.samples_act} for a test and {self.samples_elim} for an "
             "elimination, counts when it accepts an ε-optimal policy.",
             *([f"Some run was cut short ({self.stop})."] if self.stop else []),
         ]
