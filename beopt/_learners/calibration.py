@@ -17,7 +17,8 @@ from beopt._learners.olive_run import OliveRun
 from beopt._learners.sampler import MOST_SAMPLES
 from beopt._runtime.budget import Budget, Stop
 
-_PILOTS = 4  # that must keep Q* in a row
+_PILOTS = 4  # of GOLF, that must keep Q* in a row
+_OLIVE_PILOTS = 10  # more, since OLIVE never gets back a function that it has eliminated
 _MOST_PILOTS = 20
 _MARGIN = Fraction(3, 2)
 _FIRST_SEED = 2**64  # out of the way of the seeds that people choose
@@ -50,7 +51,7 @@ def calibrated_samples(
     """
 
     def passes(act: int, elim: int) -> bool:
-        for seed in range(_FIRST_SEED, _FIRST_SEED + _PILOTS):
+        for seed in range(_FIRST_SEED, _FIRST_SEED + _OLIVE_PILOTS):
             run = pilot(act, elim, seed)
             _pass_on_stop(run.stop, budget)
             if run.stop or run.suboptimality is None or run.suboptimality > run.eps:

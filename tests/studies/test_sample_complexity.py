@@ -14,7 +14,9 @@ def test_the_counts_are_those_of_the_learners_own_runs(calibrated):
         run = beopt.golf(mdp, functions, 150, "calibrated" if calibrated else None, seed)
         good = run.regret / np.arange(1, 151) <= eps
         assert golf == next((k + 1 for k in range(150) if good[k:].all()), None)
-        assert olive == beopt.olive(mdp, functions, eps, seed=seed, calibrated=calibrated).episodes
+        phases = beopt.olive(mdp, functions, eps, seed=seed, calibrated=calibrated)
+        assert olive == (None if phases.stop or phases.suboptimality > eps else phases.episodes)
+    assert any(needed.olive)
     assert ("no guarantee" in str(needed)) == calibrated
 
 
