@@ -68,16 +68,30 @@ def _span(columns: Sequence[_Column]) -> float:
 def _column_blocks(section: Section) -> list[list[_Column]]:
     columns = [_column(place, section) for place in range(len(section.header))]
     if _span(columns) > _PAGE_WIDTH:
-        long = [x for x in columns if x.points > _WRAPPED_WIDTH]
-        room = _PAGE_WIDTH - _span(columns) + sum(x.points for x in long)
-        each = max(_WRAPPED_WIDTH, math.floor(room / len(long))) if long else 0
-        columns = [x._replace(points=each, wraps=True) if x in long else x for x in columns]
+        columns = [
+            x._replace(points=_WRAPPED_WIDTH, wraps=True) if x.points > _WRAPPED_WIDTH else x
+            for x in columns
+        ]
     blocks = [columns[:2]]
     for column in columns[2:]:
         if _span([*blocks[-1], column]) > _PAGE_WIDTH:
             blocks.append(columns[:1])
         blocks[-1].append(column)
-    return blocks
+    return [_widened(block, section) for block in blocks]
+
+
+def _widened(block: list[_Column], section: Section) -> list[_Column]:
+    """The block with its wrapped columns sharing the room that is left on the page."""
+    if not (wrapped := sum(column.wraps for column in block)):
+        return block
+    extra = math.floor((_PAGE_WIDTH - _span(block)) / wrapped)
+    natural = [_column(column.place, section) for column in block]
+    return [
+        whole
+        if whole.points <= column.points + extra
+        else column._replace(points=column.points + extra)
+        for column, whole in zip(block, natural)
+    ]
 
 
 def _height(row: Row, columns: Sequence[_Column]) -> int:

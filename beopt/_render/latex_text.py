@@ -40,7 +40,8 @@ _COMMANDS = {
 _ACCENTS = dict(
     zip("\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327", "`'^~=u.\"rHvc")
 )
-_NUMBER = re.compile(r"(≈?)(-?[\d./]+)(?:e([-+]?\d+))?")
+_NUMBERS = re.compile(r"[-+./e≈= \d]*\d")
+_EXPONENT = re.compile(r"e([-+]?\d+)")
 _LONGEST_WORD = 12
 
 
@@ -89,11 +90,10 @@ def breakable(text: str) -> str:
 
 def cell(text: str) -> str:
     """`escape`, except that a `Numeral` is set as mathematics."""
-    if not isinstance(text, Numeral) or not (match := _NUMBER.fullmatch(text)):
+    if not isinstance(text, Numeral) or not _NUMBERS.fullmatch(text):
         return escape(text)
-    about, mantissa, exponent = match.groups()
-    number = (r"\approx " if about else "") + mantissa
-    number += rf"\cdot 10^{{{int(exponent)}}}" if exponent else ""
+    number = _EXPONENT.sub(lambda found: rf"\cdot 10^{{{int(found[1])}}}", text)
+    number = number.replace("≈", r"\approx ")
     return rf"$\mathbf{{{number}}}$" if isinstance(text, BoldNumeral) else f"${number}$"
 
 
@@ -102,7 +102,7 @@ def width(text: str) -> float:
     shown = "".join(c if _command(c) else _spelt(c) for c in printable(text))
     points = sum(map(_letter_width, shown))
     if isinstance(text, Numeral):  # signs are wider in mathematics, and "e" becomes "·10"
-        points += 5 * text.count("-") + 8 * text.count("≈") + 10 * text.count("e")
+        points += 5 * text.count("-") + 8 * text.count("≈") + 12 * text.count("e")
     return 1.16 * points if isinstance(text, BoldNumeral) else points
 
 

@@ -10,9 +10,16 @@ from beopt._runtime.charts import Chart
 from beopt._runtime.sections import Section
 from beopt._version import __version__
 
+_PIXELS_PER_INCH = 130  # figures are made for print, and a screen is further from the eye
 
-def _embedded(chart: Chart) -> tuple[str, str]:
-    return chart.description, base64.b64encode(image_bytes(draw(chart), "svg")).decode()
+
+def _embedded(chart: Chart) -> dict[str, object]:
+    figure = draw(chart)
+    return {
+        "description": chart.description,
+        "pixels": round(figure.get_figwidth() * _PIXELS_PER_INCH),
+        "svg": base64.b64encode(image_bytes(figure, "svg")).decode(),
+    }
 
 
 def save_page(path: FilePath, sections: list[Section]) -> None:

@@ -27,7 +27,7 @@ _LINE_INCHES = 0.15
 _MOST_CURVES = 12
 _AXIS_POINTS, _NAME_POINTS, _LEGEND_POINTS = 130, 110, 185  # the widest label of each kind
 _KEY_POINTS = 24  # a legend's sample of a curve
-_MOST_NAMES = 30
+_MOST_NAMES, _NAMES_IN_A_COLUMN = 30, 12
 
 # Okabe and Ito's colours stay apart under colour blindness. Dashes and markers differ as well,
 # so that curves can be told apart in grey.
@@ -35,7 +35,7 @@ _COLOURS = "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#0
 _DASHES = "-", (0, (4, 1.5)), (0, (5, 1.2, 1, 1.2)), (0, (1, 1)), (0, (8, 2))
 _MARKERS = "o", "s", "^", "D", "v", "P"
 _SIZES = LinearSegmentedColormap.from_list(
-    "sizes", [(0, "#ffffff"), (0.5, "#8db6e2"), (0.5 + 1e-9, "#f4ae68"), (1, "#a84300")], N=512
+    "sizes", [(0, "#ffffff"), (0.5, "#8db6e2"), (0.5 + 1e-9, "#f4ae68"), (1, "#a84300")], N=64
 )
 _STYLE: Any = {
     "font.size": 8,
@@ -164,17 +164,23 @@ def _draw_triangle(figure: Figure, axes: Axes, panel: Triangle) -> None:
         axes.text(0.5, 0.5, "empty", ha="center")
         axes.set_axis_off()
         return
-    figure.set_size_inches(2 * _COLUMN_INCHES, 4.6)
     sizes = np.array(panel.sizes)
     sizes[np.tril_indices(count, -1)] *= 0.995  # so that a tie takes the colour of its side
-    fade = np.where(np.tri(count), 1.0, 0.3)
-    image = axes.imshow(sizes, cmap=_SIZES, vmin=0, vmax=2, alpha=fade, interpolation="nearest")
     edge = np.arange(count + 1) - 0.5
+    fade = np.where(np.tri(count), 1.0, 0.3)
+    image = axes.pcolormesh(edge, edge, sizes, cmap=_SIZES, vmin=0, vmax=2, alpha=fade)
+    image.set_rasterized(count > 2 * _MOST_NAMES)  # too many cells for a file of shapes
+    axes.set(aspect=1, ylim=(edge[-1], edge[0]))
     axes.step(edge, edge, where="post", color="black", linewidth=0.8)
+    figure.set_figheight(_COLUMN_INCHES - 0.4)
     if count <= _MOST_NAMES:
         columns = [label(name, _NAME_POINTS, lines=1) for name in panel.column_names]
         rows = [label(name, _NAME_POINTS, lines=1) for name in panel.row_names]
         axes.set_xticks(range(count), columns, rotation=90, parse_math=False)
         axes.set_yticks(range(count), rows, parse_math=False)
-    bar = figure.colorbar(image, label=panel.size_label, extend="max", ticks=[0, 1, 2])
-    bar.solids.set_alpha(1)  # type: ignore[union-attr]
+        # The names take their room from one column, and each needs a line of its own.
+        if count > _NAMES_IN_A_COLUMN or max(map(width, rows + columns)) > _NAME_POINTS / 2:
+            figure.set_size_inches(2 * _COLUMN_INCHES, 5.4)
+    bar = figure.colorbar(image, label=panel.size_label, extend="max", ticks=[0, 1, 2], shrink=0.8)
+    assert bar.solids
+    bar.solids.set(alpha=1, rasterized=False, edgecolor="face")

@@ -51,12 +51,12 @@ def shortened(rows: Sequence[Row]) -> list[Row]:
 
 def rounded(value: float | None) -> str:
     """Four significant digits, or "-" for a value that is missing."""
-    return "-" if value is None else f"{value:.4g}"
+    return Numeral("-" if value is None else f"{value:.4g}")
 
 
 def interval(ends: tuple[float, float] | None) -> str:
-    """ "low..high", or one number if the ends agree to four digits."""
-    return "..".join(dict.fromkeys(map(rounded, ends))) if ends else "-"
+    """Both ends, as in "1..2", or one number if the ends agree to four digits."""
+    return Numeral("..".join(dict.fromkeys(map(rounded, ends))) if ends else "-")
 
 
 def with_decimal(value: Fraction) -> str:
@@ -67,13 +67,13 @@ def with_decimal(value: Fraction) -> str:
     """
     text = show(value)
     if "/" not in text or value.denominator <= _PLAIN_DENOMINATOR or text in ("1/100", "1/1000"):
-        return text
+        return Numeral(text)
     decimal = rounded(float(value))
-    return f"{text} {'=' if Fraction(decimal) == value else '≈'} {decimal}"
+    return Numeral(f"{text} {'=' if Fraction(decimal) == value else '≈'} {decimal}")
 
 
 def counted(count: int, noun: str) -> str:
-    """ "1 phase", "2,000 episodes"."""
+    """Such as "1 phase" or "2,000 episodes"."""
     return f"{count:,} {noun}" + ("" if count == 1 else "s")
 
 

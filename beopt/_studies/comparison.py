@@ -18,7 +18,7 @@ from beopt._model.problem import FunctionClass
 from beopt._runtime.budget import Budget, Stop
 from beopt._runtime.charts import Chart
 from beopt._runtime.display import Displayable
-from beopt._runtime.sections import Numeral, Row, Section, counted, rounded
+from beopt._runtime.sections import Row, Section, counted, rounded
 from beopt._studies.entrants import Entrant, Outcome, Setting, entrant
 
 _LAST_PART = 10  # the last tenth of a run shows whether it has learnt
@@ -74,7 +74,7 @@ def _row(name: str, standing: Standing) -> Row:
     totals = _totals(standing.regrets, end)
     late = (totals - _totals(standing.regrets, start)).mean() / (end - start) if end else None
     figures = totals.mean(), totals.min(), totals.max(), late
-    return name, f"{end:,}", *(Numeral(rounded(x)) for x in figures)
+    return name, f"{end:,}", *map(rounded, figures)
 
 
 def compare(

@@ -74,7 +74,7 @@ def _chart(result: Any) -> Chart:
     if isinstance(result, Mapping):
         return _profiles_chart(list(map(str, result)), list(result.values()))
     if isinstance(result, list | tuple) and _all_are(result, Profile):
-        names = [question_name(one.question, one.family, one.kind) for one in result]
+        names = list(map(question_name, result))
         return _profiles_chart(_distinct(names), result)
     if isinstance(result, list | tuple) and _all_are(result, _Run):
         return regret_chart(dict(zip(_run_labels(result), (run.regret for run in result))))

@@ -2,12 +2,17 @@ import base64
 import re
 import subprocess
 import sys
+from fractions import Fraction
 from xml.etree import ElementTree
 
+import numpy as np
 import pytest
 import reference
 
 import beopt
+from beopt._measures.dimension.answers import Answers
+from beopt._measures.dimension.api import bellman_question
+from beopt._runtime.budget import Budget
 
 HOSTILE = "<script>alert(1)</script> $x_1$ 50% \\input{y} \x1b[2J"
 
@@ -79,3 +84,68 @@ def test_every_example_runs(path, cli, tmp_path):
     assert EXAMPLES[path.name] in output
     if path.name == "refute_a_conjecture.py":
         assert cli("verify", tmp_path).code == 0
+
+
+def opening(model, **options):
+    p = beopt.load(model)
+    options = {"episodes": 20, "profile": False} | options
+    return " ".join(beopt.report(p.mdp, p.functions, p.eps, **options).summary)
+
+
+def test_the_opening_says_which_guarantees_apply():
+    assert "GOLF and OLIVE both apply. GOLF's regret was 8 in 20 " in opening("combination-lock")
+    assert "this run used another" in opening("combination-lock", beta=1)
+    assert "OLIVE's guarantee applies and GOLF's does not" in opening("incomplete")
+    assert "neither learner has a guarantee" in opening("separation:m=4")
+
+
+def test_statements_and_rates_wait_for_a_flag(cli):
+    command = "report", "incomplete", "--episodes=20"
+    short, long = cli(*command).out, cli(*command, "--details").out
+    assert short.splitlines()[1].startswith("  At ε = 1/10 the BE dimension is 1 ")
+    assert long.startswith(short)
+    assert ("Statements" in short, "Statements" in long, "rates" in long) == (False, True, True)
+    assert cli(*command, "--json").json["verification"]["rates"]
+
+
+def hard_problem():
+    """One step and many states, so that the dirac and eluder searches are on a random table."""
+    values = np.random.default_rng(0).integers(-99, 100, (60, 1, 30, 2))
+    mdp = beopt.MDP(np.full((30, 2, 30), Fraction(1, 30)), np.zeros((30, 2), dtype=int), 1)
+    return mdp, beopt.FiniteClass(values)
+
+
+def test_one_budget_covers_everything_and_the_headline_comes_first(clock):
+    tasks = []
+    found = beopt.report(*hard_problem(), 1, budget=0.3, episodes=20, progress=tasks.append)
+    assert clock() < 0.33
+    assert tasks[0] == "greedy dimension"
+    assert (found.dimensions["greedy-q"].closed, found.golf.episodes) == (True, 20)
+    assert "The dirac one is open because the time ran out" in found.summary[0]
+    assert not found.eluder.closed
+    assert "No check needs the eluder dimension" in str(found)
+    with pytest.raises(beopt.InputError, match="budget"):
+        beopt.report(*hard_problem(), 1, budget=-1)
+
+
+def test_an_open_answer_gains_from_a_later_profile():
+    p = beopt.load("random:kind=finite,states=4,horizon=2,count=9")
+    answers = Answers(bellman_question(p.mdp, p.functions, "dirac", "q"), 1)
+    (spent := Budget(0)).cutoff = -1  # not even the grace that follows a time limit
+    answers.solve(eps := Fraction(1, 10), spent, by_step=True)
+    assert not answers.at(eps).closed
+    answers.profile(eps / 10, Budget())
+    found = answers.at(eps)
+    truth = beopt.be_dimension(p.mdp, p.functions, eps, "dirac", by_step=True)
+    assert (found.value, found.stop) == (truth.value, None)
+    assert beopt.de_dimension(found.evidence, eps).value == found.value
+    assert found.steps[found.step].value == max(step.upper for step in found.steps) == found.value
+    assert all(x.lower <= y.value <= x.upper for x, y in zip(found.steps, truth.steps))
+
+
+def test_a_smaller_scale_never_shows_a_smaller_lower_bound():
+    answers = Answers(bellman_question(*hard_problem(), "dirac", "q"), 1)
+    (spent := Budget(0)).cutoff = -1
+    answers.solve(Fraction(1), spent, by_step=False)
+    answers.solve(Fraction(10), Budget(0.02), by_step=False)
+    assert answers.at(Fraction(1)).lower >= answers.at(Fraction(10)).lower > 5

@@ -73,14 +73,20 @@ def _cell(value: Any) -> str:
     if isinstance(value, list):
         return ", ".join(map(str, value))
     if isinstance(value, float):
-        return Numeral(rounded(value))
+        return rounded(value)
     number = _number(value)
     return str(value) if number is None else Numeral(show(number))
 
 
+def _assignment(name: str, value: Any) -> str:
+    if name == "kind" and value in ("q", "v"):
+        return f"{value.upper()}-type"
+    return str(value) if name in ("model", "family") else f"{_heading(name)} = {_cell(value)}"
+
+
 def _assignments(entry: _Entry, names: Iterable[str]) -> list[str]:
     return [
-        str(value) if name in ("model", "family") else f"{_heading(name)} = {_cell(value)}"
+        _assignment(name, value)
         for name in names
         if (value := entry.settings.get(name)) is not None
     ]
