@@ -2,6 +2,7 @@
 
 The tuple's arrays are reached by pointer too. They have `len`, `shape`, and one index for each
 axis, which must not be negative. That takes a tenth of the instructions of numba's own arrays.
+With fewer indices they give a row, which lasts until the same expression is evaluated again.
 """
 
 import operator
@@ -92,15 +93,18 @@ def _entry(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     indices: Any = [(args[1], index)]
     if isinstance(index, types.BaseTuple):
         indices = zip(cgutils.unpack_tuple(builder, args[1]), index)
-    return address(context, builder, reference.target, args[0], indices)
+    first = [(context.get_constant(types.intp, 0), types.intp)] * reference.target.ndim
+    return address(context, builder, reference.target, args[0], [*indices, *first][: len(first)])
 
 
 def _entry_type(reference: Any, index: Any) -> Any:
-    """None unless there is one integer for each axis of a referenced array."""
+    """An entry or a row. None unless integers index the first axes of a referenced array."""
     indices = index if isinstance(index, types.BaseTuple) else [index]
-    if not isinstance(reference, Reference) or getattr(reference.target, "ndim", 0) != len(indices):
+    if not isinstance(reference, Reference) or getattr(reference.target, "ndim", 0) < len(indices):
         return None
-    return reference.target.dtype if all(isinstance(i, types.Integer) for i in indices) else None
+    array, axes = reference.target, reference.target.ndim - len(indices)
+    entry = Reference(array.copy(ndim=axes)) if axes else array.dtype
+    return entry if all(isinstance(i, types.Integer) for i in indices) else None
 
 
 @infer_global(operator.getitem)
@@ -124,7 +128,16 @@ def _type_of_length(context: Any) -> Any:
 
 @lower_builtin(operator.getitem, Reference, types.Any)
 def _read(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    return builder.load(_entry(context, builder, signature, args))
+    start = _entry(context, builder, signature, args)
+    if not isinstance(signature.return_type, Reference):
+        return builder.load(start)
+    array, row = signature.args[0].target, signature.return_type.target
+    pointer = cgutils.alloca_once(builder, context.get_value_type(row))
+    builder.store(start, _part(context, builder, row, pointer, "data"))
+    for axis in range(row.ndim):
+        extent = _part(context, builder, array, args[0], "shape", array.ndim - row.ndim + axis)
+        builder.store(builder.load(extent), _part(context, builder, row, pointer, "shape", axis))
+    return pointer
 
 
 @lower_builtin(operator.setitem, Reference, types.Any, types.Any)
