@@ -7,7 +7,8 @@ import numpy as np
 
 from beopt._exact import arrays
 from beopt._exact.arrays import Exact, Indices
-from beopt._model.classes.finite import ListedClass
+from beopt._model.classes.listed import Listed
+from beopt._model.classes.structure import structure
 from beopt._model.induction import difference
 from beopt._model.mdp import MDP, dynamics_of
 from beopt._model.problem import FunctionClass
@@ -30,8 +31,8 @@ def optimal_q_for(mdp: MDP, functions: FunctionClass) -> Exact | None:
     for h in reversed(range(mdp.shape[0])):
         q[h] = dynamics_of(mdp)[h].backup(values).reshape(mdp.shape[1:])
         values = q[h].max(axis=1)
-        if isinstance(functions, ListedClass):
-            if not any(np.array_equal(layer, q[h]) for layer in functions.layers[h]):
+        if isinstance(inner := structure(functions), Listed):
+            if not any(np.array_equal(layer, q[h]) for layer in inner.layers[h]):
                 return None
         elif arrays.common_denominator(values, _EXACT_BITS) is None:
             values = _shortened(values)

@@ -73,7 +73,7 @@ def rates(e: Evidence) -> tuple[Rate, ...]:
         ("OLIVE episodes, low rank", olive, e.rank().upper),
     ]
     if isinstance(inner := structure(e.functions), Parametric):
-        rows.insert(1, ("GOLF regret, linear", linear, inner.width))
+        rows.insert(1, ("GOLF regret, linear", linear, inner.dimension))
     return tuple(_rate(e, name, form, max(1, d)) for name, form, d in rows)
 
 

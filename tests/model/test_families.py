@@ -98,7 +98,7 @@ def test_a_continuous_class_has_the_dimension_of_its_hull(name, kind, tmp_path):
 def test_names_label_the_sequence():
     mdp, functions, _ = kinds.case("formula")
     laws = [np.eye(4).reshape(4, 2, 2)] * 2
-    found = beopt.be_dimension(mdp, functions, EPS, Distributions(laws, names="a b c d".split()))
+    found = beopt.be_dimension(mdp, functions, EPS, Distributions(laws, names=["a", "b", "c", "d"]))
     assert found.sequence_labels == tuple("abcd"[j] for j in found.sequence)
     assert found.value == beopt.be_dimension(mdp, functions, EPS, "dirac").value > 0
 

@@ -41,7 +41,7 @@ def test_an_error_in_the_formula_keeps_its_type_and_says_where():
 
 
 def test_indexing_gives_members_and_smaller_classes():
-    functions = constants(4, 5, 6, names="a b c".split())
+    functions = constants(4, 5, 6, names=["a", "b", "c"])
     assert [functions[key].item() for key in (0, -1, np.int64(1), "c")] == [4, 6, 5, 6]
     assert functions[::2] == functions[[0, "c"]] == constants(4, 6, names=["a", "c"])
     assert [f.item() for f in functions] == [4, 5, 6]

@@ -47,18 +47,21 @@ class ListedClass(FunctionClass):
     layers: tuple[Exact, ...]
     _structure: Listed
 
-    def __getattr__(self, name: str) -> Any:
-        if name == "_structure" or name.startswith("__") or name[0] != "_":
-            raise AttributeError(name)
-        return getattr(self._structure, name[1:])
-
     @property
     def size(self) -> int:
-        """The number of members."""
+        """The number of members.
+
+        >>> ProductClass([[[[0]], [[1]]]] * 10).size
+        1024
+        """
         return self._structure.size
 
     def log_covering_number(self, radius: Any) -> float:
-        """ln of the number of members, which bounds the covering number at any radius."""
+        """ln of the number of members, which bounds the covering number at any radius.
+
+        >>> FiniteClass([[[[0]]], [[[1]]]]).log_covering_number("1/10") == math.log(2)
+        True
+        """
         return math.log(self.size)
 
     def __sections__(self) -> list[Section]:

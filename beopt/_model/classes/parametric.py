@@ -27,6 +27,7 @@ class Parametric(Structure):
     def __init__(self, shape: Shape, regions: Sequence[Region], precision: Precision) -> None:
         self.shape, self.regions, self.precision = shape, tuple(regions), precision
         self.width = regions[0].width
+        self.dimension = self.width  # the d of the class as its user wrote it
 
     @abstractmethod
     def design(self, h: int) -> Exact:

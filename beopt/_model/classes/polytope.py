@@ -16,6 +16,7 @@ from beopt._exact.precision import Precision, precision_of
 from beopt._model.classes import intake, shapes
 from beopt._model.classes.continuous import FeatureClass
 from beopt._model.classes.intake import Bounds, GivenFeatures
+from beopt._model.classes.parametric import Features
 from beopt._model.classes.structure import Shape
 from beopt._model.regions.constraints import Inequalities
 from beopt._model.regions.region import Region
@@ -65,7 +66,7 @@ class PolytopeClass(FeatureClass):
         for h, side in enumerate(sides):
             same = h and all(x is y or np.array_equal(x, y) for x, y in zip(side, sides[h - 1]))
             regions.append(regions[-1] if same else _region(side, h, cause))
-        self._define(given, regions, precision)
+        self._define(given, Features(given.values, regions, given.precision), precision)
 
     @classmethod
     def bounded(cls, features: Any, low: Any, high: Any, horizon: int | None = None) -> Self:

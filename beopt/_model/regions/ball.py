@@ -43,9 +43,6 @@ class Ball(Region):
         squares = (directions * directions).sum(axis=-1) / size**2
         return arrays.objects(map(sqrt_above, squares)) * (size * self.radius)
 
-    def float_support(self, directions: Floats) -> Floats:
-        return float(self.radius) * np.linalg.norm(directions, axis=-1)
-
     def projected(self, theta: Floats) -> Floats:
         radius, length = float(self.radius), math.hypot(*theta)
         return theta * (radius / length) if length > radius else theta

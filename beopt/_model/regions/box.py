@@ -46,10 +46,6 @@ class Box(Region):
     def support(self, directions: Exact) -> Exact:
         return (directions * np.where(directions > 0, self.high, self.low)).sum(axis=-1)
 
-    def float_support(self, directions: Floats) -> Floats:
-        low, high = self.float_bounds
-        return np.maximum(directions * low, directions * high).sum(axis=-1)
-
     def projected(self, theta: Floats) -> Floats:
         return np.clip(theta, *self.float_bounds)
 

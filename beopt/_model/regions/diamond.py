@@ -43,9 +43,6 @@ class Diamond(Region):
     def support(self, directions: Exact) -> Exact:
         return np.abs(directions).max(axis=-1) * self.radius
 
-    def float_support(self, directions: Floats) -> Floats:
-        return np.abs(directions).max(axis=-1) * float(self.radius)
-
     def projected(self, theta: Floats) -> Floats:
         radius, length = float(self.radius), np.abs(theta).sum()
         return theta * (radius / length) if length > radius else theta

@@ -29,6 +29,7 @@ class Normalised(NamedTuple):
     region: "Region"
 
     def parameters(self, u: Any) -> Theta:
+        """The θ that `u` stands for."""
         return tuple(self.origin + self.unit * arrays.objects(u))
 
 
@@ -65,15 +66,16 @@ class Region(ABC):
 
     @cached_property
     def float_bounds(self) -> tuple[Floats, Floats]:
+        """`low` and `high` of the constraints."""
         return arrays.floats(self.constraints.low), arrays.floats(self.constraints.high)
 
     def contains(self, theta: Sequence[Fraction] | Exact) -> bool:
+        """Whether θ is in the set, exactly."""
         return self.constraints.hold_at(arrays.objects(theta))
 
-    def float_support(self, directions: Floats) -> Floats:
-        """`support` in floats, for each w along the last axis."""
-        rows = arrays.objects(map(Fraction, directions.flat)).reshape(-1, self.width)
-        return arrays.floats(self.support(rows)).reshape(directions.shape[:-1])
+    def stated(self, theta: Sequence[Fraction]) -> Theta:
+        """A point of the set as results and certificates state it."""
+        return tuple(theta)
 
     def projected(self, theta: Floats) -> Floats:
         """A point of the set near `theta`, to the accuracy of floats. It need not be nearest."""

@@ -18,7 +18,7 @@ from beopt._exact.arrays import Exact, Floats
 from beopt._exact.numbers import ONE, ZERO
 from beopt._model.classes.parametric import Parametric
 from beopt._model.regions.box import Box
-from beopt._model.regions.region import Normalised, Region
+from beopt._model.regions.region import Normalised, Region, Theta
 from beopt._runtime.budget import Budget
 from beopt._sequences.convex.pieces import Piece, identity, unit_rows
 
@@ -103,6 +103,7 @@ class Differences(Witnesses):
     symmetric = True
 
     def __init__(self, region: Region) -> None:
+        self._region = region
         self._part = part = region.normalised
         super().__init__(arrays.zeros(region.width), 2 * _live_unit(part), part.region)
         self._mirrored = region.symmetric and not part.region.centre.any()
@@ -121,7 +122,7 @@ class Differences(Witnesses):
 
     def member(self, x: Floats) -> tuple[Any, Exact]:
         u, other = self._both(_rounded(x, self._regions))
-        pair = self._part.parameters(u), self._part.parameters(other)
+        pair = tuple(self._region.stated(self._part.parameters(x)) for x in (u, other))
         return pair, np.append((u - other) / 2, [ONE])
 
     def _both(self, parts: list[Any]) -> list[Any]:
@@ -148,6 +149,10 @@ class _Residuals(Witnesses):
         unit = np.concatenate([_live_unit(part) for part in parts])
         super().__init__(origin, unit, parts[0].region)
 
+    def _stated(self, h: int, u: Exact) -> Theta:
+        region = self._functions.regions[h]
+        return region.stated(region.normalised.parameters(u))
+
 
 class _BoxResiduals(_Residuals):
     """V fills its box: for a tabular class, and for any class at the last step."""
@@ -164,7 +169,7 @@ class _BoxResiduals(_Residuals):
 
     def member(self, x: Floats) -> tuple[Any, Exact]:
         found = _rounded(x, self._regions)
-        theta, vector = self._parts[0].parameters(found[0]), np.concatenate([*found, [ONE]])
+        theta, vector = self._stated(self._h, found[0]), np.concatenate([*found, [ONE]])
         if not self._successors:
             return (theta, None), vector
         states = self._functions.shape[1]
@@ -179,7 +184,7 @@ class _PatternResiduals(_Residuals):
 
     def __init__(self, functions: Parametric, h: int, successors: list[int]) -> None:
         super().__init__(functions, h, successors)
-        self._later = later = functions.regions[h + 1].normalised
+        later = functions.regions[h + 1].normalised
         self._regions = [self._parts[0].region, later.region]
         values, width = self._parts[1], functions.width
         features = functions.design(h + 1).reshape(*functions.shape[1:], width)[successors]
@@ -225,5 +230,5 @@ class _PatternResiduals(_Residuals):
     def member(self, x: Floats) -> tuple[Any, Exact]:
         u, following = _rounded(x, self._regions)
         values = self._actions.dot(np.append(following, [ONE])).max(axis=1)
-        member = self._parts[0].parameters(u), self._later.parameters(following)
+        member = self._stated(self._h, u), self._stated(self._h + 1, following)
         return member, np.concatenate([u, values, [ONE]])
