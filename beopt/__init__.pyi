@@ -27,6 +27,9 @@ from ._learners.olive_run import OliveRun as OliveRun
 from ._learners.parameters import default_beta as default_beta
 from ._learners.parameters import paper_beta as paper_beta
 from ._learners.regret import regret as regret
+from ._learners.tight_beta import tight_beta as tight_beta
+from ._measures.coverability import CoverabilityResult as CoverabilityResult
+from ._measures.coverability import coverability as coverability
 from ._measures.dimension.api import be_dimension as be_dimension
 from ._measures.dimension.api import bellman_table as bellman_table
 from ._measures.dimension.api import de_dimension as de_dimension
@@ -40,6 +43,10 @@ from ._measures.dimension.profile_result import ProfilePoint as ProfilePoint
 from ._measures.dimension.result import DimensionResult as DimensionResult
 from ._measures.rank import RankResult as RankResult
 from ._measures.rank import bellman_rank as bellman_rank
+from ._measures.sec.coefficient import SecResult as SecResult
+from ._measures.sec.coefficient import sec as sec
+from ._measures.star.number import StarResult as StarResult
+from ._measures.star.number import star_number as star_number
 from ._model.classes.closure import bellman_closure as bellman_closure
 from ._model.classes.continuous import LinearClass as LinearClass
 from ._model.classes.continuous import TabularClass as TabularClass
@@ -69,6 +76,8 @@ from ._studies.conjectures.api import refute as refute
 from ._studies.conjectures.results import Maximum as Maximum
 from ._studies.conjectures.results import Refutation as Refutation
 from ._studies.figures import plot as plot
+from ._studies.measures import MeasureTable as MeasureTable
+from ._studies.measures import measures as measures
 from ._studies.report.result import Report as Report
 from ._studies.report.run import report as report
 from ._studies.sample_complexity import SampleComplexity as SampleComplexity

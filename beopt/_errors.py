@@ -10,6 +10,10 @@ class InputError(ValueError):
     """Bad input. The message names the place and the cause."""
 
 
+class NotOffered(InputError):
+    """The question is sound, but beopt does not answer it for this kind of class."""
+
+
 class InputWarning(UserWarning):
     """The input was accepted, but may not mean what was intended. The message says why."""
 

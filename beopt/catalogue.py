@@ -13,6 +13,7 @@ from dataclasses import replace as _replace
 from typing import Any
 
 from beopt import _errors
+from beopt._instances import coverage as _coverage
 from beopt._instances import drawn as _drawn
 from beopt._instances import mdps as _mdps
 from beopt._instances import tables as _tables
@@ -40,6 +41,8 @@ _BUILDERS: dict[str, Callable[..., Problem]] = {
     "float-tie": _tables.float_tie,
     "linear-basis": _tables.linear_basis,
     "linear-halving": _tables.linear_halving,
+    "linear-axes": _tables.linear_axes,
+    "coverability-separation": _coverage.coverability_separation,
 }
 
 

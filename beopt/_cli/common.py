@@ -14,6 +14,8 @@ from beopt._runtime import budget
 _clock = {"started": budget.clock()}
 
 
+DEFAULT_EPS = "1/10"  # for the commands that survey a model which suggests no scale
+
 Model = Annotated[
     str,
     Argument(
@@ -31,7 +33,9 @@ EachLimit = Annotated[float, Option(help="Seconds for each dimension and each ru
 Threads = Annotated[int | None, Option(help="Cores for the search. Default: all, up to 8.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
 Delta = Annotated[str, Option(help="The probability with which a guarantee may fail.")]
-Beta = Annotated[str | None, Option(help="GOLF's width: a number, default, paper or calibrated.")]
+Beta = Annotated[
+    str | None, Option(help="GOLF's width: a number, default, tight, paper or calibrated.")
+]
 Plot = Annotated[Path | None, Option(help="Draw the result in a .png, .pdf or .svg file.")]
 Latex = Annotated[Path | None, Option(help="Write the result as LaTeX tables.")]
 Seeds = Annotated[

@@ -34,6 +34,7 @@ for _measure in MEASURES.values():
     _function = _OWN_COMMANDS.get(_measure.name) or measures.command_for(_measure)
     app.command(_measure.command, help=_measure.summary)(expanded(_function))
 for _command in (
+    measures.measures,
     dimensions.profile,
     theory.assumptions,
     learners.golf,

@@ -17,7 +17,7 @@ _MEASURES = ", ".join(measure.command for measure in MEASURES.values())
 _AXES = Group(
     task=axis(f"{_MEASURES}, golf, olive or verify. Default: dim."),
     **{name: axis(option.help) for name, option in OPTIONS.items()},
-    beta=axis("Numbers, default, paper or calibrated."),
+    beta=axis("Numbers, default, tight, paper or calibrated."),
     episodes=axis("For golf and verify. Default: 100."),
 )
 

@@ -12,13 +12,11 @@ from beopt._cli import inputs
 from beopt._cli.outputs import Exit, finish, say
 from beopt._errors import choice
 
-_DEFAULT_EPS = "1/10"
-
 Seed = Annotated[int, Option(help="The seed of the runs.")]
 
 
 def arguments_of(problem: Any, eps: str | None, rescale: bool) -> tuple[Any, Any, Any]:
-    scale = cli.scale(eps, problem, _DEFAULT_EPS)
+    scale = cli.scale(eps, problem, cli.DEFAULT_EPS)
     if not rescale:
         return problem.mdp, problem.functions, scale
     mdp, functions, factor = beopt.rescale(problem.mdp, problem.functions)
@@ -61,6 +59,9 @@ def verify(
     prove: Annotated[
         bool, Option("--prove", help="Also write and check a proof of each known dimension.")
     ] = False,
+    only: Annotated[
+        list[str] | None, Option(help="Make only these checks of bounds, separated by commas.")
+    ] = None,
     eps: cli.Eps = None,
     kind: cli.Kind = "q",
     episodes: Annotated[int, Option(help="The length of the GOLF run.")] = 100,
@@ -74,7 +75,12 @@ def verify(
 ) -> None:
     """Recheck known answers, and check the theory's bounds."""
     from beopt._render.text import printable
+    from beopt._theory.verify import checked_names
 
+    chosen = checked_names(cli.split(only), "--only") if only else None
+    if chosen:
+        inputs.refuse("a run without bounds", only=True if bounds is False else None)
+        bounds = True
     sources = {
         model: model == source if bounds is None else bounds
         for source in models
@@ -95,7 +101,9 @@ def verify(
             results[model] = known = beopt.verify_known(problem, prove=prove, **limits)
             if sources[model] and known.stop != beopt.Stop.INTERRUPTED:
                 mdp, functions, scale = questions[model]
-                checked = beopt.verify_bounds(mdp, functions, scale, **options, **limits)
+                checked = beopt.verify_bounds(
+                    mdp, functions, scale, only=chosen, **options, **limits
+                )
                 results[model] = replace(
                     checked, checks=known.checks + checked.checks, stop=checked.stop or known.stop
                 )

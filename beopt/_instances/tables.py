@@ -139,6 +139,25 @@ def linear_halving(n: int = 8, eps: Any = "1/16") -> Problem:
     return _unrewarded(LinearClass([[[x] for x in points]], 1, horizon=1), scale, known)
 
 
+def linear_axes(d: int = 3, n: int = 8, eps: Any = "1/16") -> Problem:
+    """The unit ball on the points 2⁻ᵏ·e_i, k < n: the dimensions grow as d·log(1/ε).
+
+    The eluder dimension is d·#{k : 2⁻ᵏ > ε/2}, and the dirac BE dimension d·#{k : 2⁻ᵏ > ε}. No
+    witness passes ε at a smaller point. The others form a valid sequence in increasing order: each
+    is witnessed by a multiple of its e_i, since its square outweighs all the smaller ones together.
+    """
+    d, scale = size(d, "d", most=20), positive(eps, "eps")
+    lengths = [HALF**k for k in range(size(n, "n", most=60))]
+    features = [length * axis for axis in np.eye(d, dtype=int) for length in lengths]
+    reason = "on each axis, every point that a witness can lift above ε, in increasing order"
+    return _unrewarded(
+        LinearClass([features], 1, horizon=1),
+        scale,
+        Known("eluder", d * sum(2 * x > scale for x in lengths), scale, reason=reason),
+        Known("be", d * sum(x > scale for x in lengths), scale, "dirac", reason=reason),
+    )
+
+
 def generalised_linear(grid: int = 3, actions: int = 6) -> Problem:
     """A bandit with means σ(θ·x), θ on a grid in [−1, 1]², and σ(z) = (1 + z/(1 + |z|))/2."""
     grid, actions = size(grid, "grid", most=30, least=2), size(actions, "actions")

@@ -22,6 +22,7 @@ from beopt._learners.parameters import (
 )
 from beopt._learners.sampler import Sampler, Transition, checked_seed
 from beopt._learners.scoring import optimal_q_for, suboptimality
+from beopt._learners.tight_beta import exact_tight_beta
 from beopt._model.induction import total
 from beopt._model.mdp import MDP, start_of
 from beopt._model.problem import FunctionClass, check_problem
@@ -48,7 +49,8 @@ def golf(
 ) -> GolfRun:
     """Run GOLF with the exact confidence set, and score its regret exactly.
 
-    `beta` is a number, None for `default_beta`, or "paper" for `paper_beta` with the constant `c`.
+    `beta` is a number, None for `default_beta`, "tight" for the smaller `tight_beta` with the same
+    guarantee, or "paper" for `paper_beta` with the constant `c`.
     "calibrated" sets it from a few pilot runs, a little above their `least_beta`. That is far
     smaller, needs Q* in the class, and carries no guarantee.
     With kind="v" an episode is a round of H roll-ins, each ending in one uniform action.
@@ -169,6 +171,8 @@ def _width(
         raise InputError(f'c belongs to beta="paper", but beta is {brief(beta)}')
     if beta_source(beta) in ("default", CALIBRATED):
         return exact_default_beta(mdp, functions, episodes, delta, auxiliary)
+    if beta_source(beta) == "tight":
+        return exact_tight_beta(mdp, functions, episodes, delta, auxiliary)
     return non_negative(beta, "beta")
 
 

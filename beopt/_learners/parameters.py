@@ -21,7 +21,7 @@ from beopt._model.residuals import target_range
 from beopt._optimism.golf import check_auxiliary
 
 CALIBRATED = "calibrated"
-NAMED_BETAS = ("default", "paper", CALIBRATED)
+NAMED_BETAS = ("default", "tight", "paper", CALIBRATED)
 
 _FAR_TOO_WIDE = Fraction(10**100)  # for any sample size, and yet its square is a float
 

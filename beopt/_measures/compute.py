@@ -10,15 +10,16 @@ from beopt._model.problem import Problem
 def compute(measure: Measure, subject: Any, **options: Any) -> Any:
     """Call the measure's public function on a `Problem`, or on a table if it takes one.
 
-    `options` may hold controls that the measure does not have, such as `threads`. Those are left
-    out, since they change no answer.
+    Of `options`, those that the measure does not have are left out, and so are those that are None.
 
     >>> from beopt._model.measures import MEASURES
     >>> compute(MEASURES["rank"], beopt.catalogue.get("separation"), kind="q", threads=1).value
     6
     """
     taken = {*measure.options, *measure.controls, "time_limit"}
-    arguments = {name: value for name, value in options.items() if name in taken}
+    arguments = {
+        name: value for name, value in options.items() if name in taken and value is not None
+    }
     function = getattr(beopt, measure.function)
     if measure.of_values:
         return function(subject, **arguments)

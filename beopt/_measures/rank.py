@@ -1,6 +1,7 @@
 """The Bellman rank: the greatest rank, over steps, of the matrix [𝓔(f, π_g, h)]."""
 
 import math
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any, NamedTuple
@@ -15,9 +16,10 @@ from beopt._measures.dimension.result import Bracket, stated
 from beopt._measures.noise import ADAPTIVE, Noise, given_tolerance
 from beopt._measures.singular import count_above
 from beopt._measures.spans import law_spans, residual_spans
+from beopt._measures.tabular_rank import every_entry_moves, tabular_ranks
 from beopt._model.classes.listed import Listed
 from beopt._model.classes.structure import structure
-from beopt._model.mdp import MDP
+from beopt._model.mdp import MDP, reachable_states
 from beopt._model.problem import FunctionClass, check_problem
 from beopt._model.residuals import residual_sizes
 from beopt._runtime.budget import Budget, Stop
@@ -83,11 +85,13 @@ def bellman_rank(
 
 
 class _StepRank(NamedTuple):
-    """Bounds on the rank within the tolerance, and the rank in rationals."""
+    """Bounds on the rank within the tolerance, the rank in rationals, and maybe a better ζ."""
 
     lower: int
     upper: int
     exact: int
+    tolerance: Fraction = ZERO
+    zeta: float | None = None
 
 
 def rank_within(
@@ -96,40 +100,56 @@ def rank_within(
     """`bellman_rank`, within a budget that other work shares."""
     check_problem(mdp, functions, kind)
     horizon, states, actions = mdp.shape
-    inner, most = structure(functions), states * actions if kind == "q" else states
+    inner, noise = structure(functions), Noise(mdp, functions, given)
+    zetas = [math.hypot(*residual_sizes(mdp, functions, h)) * (1 + 1e-12) for h in range(horizon)]
+    most = states * actions if kind == "q" else states
     if isinstance(inner, Listed) and not inner.free_steps:
         most = min(most, inner.size)
-    too_large = inner.free_steps and most > _MOST_POINTS
-    zetas = [math.hypot(*residual_sizes(mdp, functions, h)) * (1 + 1e-12) for h in range(horizon)]
-    noise, tolerance = Noise(mdp, functions, given), given or ZERO
     ranks: list[_StepRank] = []
-    spans = zip(*(find(mdp, functions, kind, budget) for find in (residual_spans, law_spans)))
     with budget.guard():
-        for h, (residuals, laws) in enumerate(() if too_large else spans):
+        found: Iterable[_StepRank] = ()
+        if every_entry_moves(inner) and not noise.singular_value(most, most):
+            found = (_StepRank(rank, rank, rank) for rank in tabular_ranks(mdp, inner, budget))
+        elif most <= _MOST_POINTS or not inner.free_steps:
+            found = _ranks_of_spans(mdp, functions, kind, noise, budget)
+        for h, step in enumerate(found):
+            ranks.append(step)
+            zetas[h] = zetas[h] if step.zeta is None else step.zeta
             budget.check()
-            errors = tables.inner_products(residuals, laws)
-            entries, threshold = tables.entries(errors), noise.singular_value(*errors.shape)
-            exact = len(linalg.independent_rows(entries))
-            ranks.append(_StepRank(*count_above(entries, exact, threshold), exact))
-            tolerance = max(tolerance, threshold)
-            if not inner.free_steps:  # only then are these all the residuals and all the laws
-                zetas[h] = _normaliser(residuals, laws, errors) if exact else 0.0
-    finished = len(ranks) == horizon
+    if len(ranks) < horizon:  # a law vanishes where no policy goes
+        reached = max(map(len, reachable_states(mdp)[len(ranks) : horizon]))
+        most = min(most, reached * actions if kind == "q" else reached)
+    unsolved = most if len(ranks) < horizon else 0
     lower = max((step.lower for step in ranks), default=0)
-    upper = max(step.upper for step in ranks) if finished else most
+    upper = max([unsolved, *(step.upper for step in ranks)])
     exact = max((step.exact for step in ranks), default=0)
-    cause = Stop.NEAR_TIE if finished else budget.stop or Stop.SIZE_LIMIT
+    cause = Stop.NEAR_TIE if len(ranks) == horizon else budget.stop or Stop.SIZE_LIMIT
     return RankResult(
         lower=lower,
         upper=upper,
         zeta=max(zetas),
         kind=kind,
-        exact_rank=exact if finished or exact == most else None,
-        tolerance=float(tolerance),
+        exact_rank=exact if exact >= unsolved else None,
+        tolerance=float(max([given or ZERO, *(step.tolerance for step in ranks)])),
         tolerance_decided=lower < exact,
         stop=None if lower == upper else cause,
         steps=tuple(step.lower for step in ranks),
     )
+
+
+def _ranks_of_spans(
+    mdp: MDP, functions: FunctionClass, kind: str, noise: Noise, budget: Budget
+) -> Iterator[_StepRank]:
+    """Each step's rank, from residuals and laws that span those of the class."""
+    spans = (find(mdp, functions, kind, budget) for find in (residual_spans, law_spans))
+    for residuals, laws in zip(*spans):
+        budget.check()
+        errors = tables.inner_products(residuals, laws)
+        entries, threshold = tables.entries(errors), noise.singular_value(*errors.shape)
+        exact, zeta = len(linalg.independent_rows(entries)), None
+        if not structure(functions).free_steps:  # only then are these all the residuals and laws
+            zeta = _normaliser(residuals, laws, errors) if exact else 0.0
+        yield _StepRank(*count_above(entries, exact, threshold), exact, threshold, zeta)
 
 
 def _normaliser(residuals: Table, laws: Table, errors: Table) -> float:

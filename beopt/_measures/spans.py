@@ -16,6 +16,7 @@ from beopt._exact.arrays import Exact
 from beopt._exact.table import Table
 from beopt._measures.dimension.listed import law_table
 from beopt._measures.hull import projector
+from beopt._measures.tabular_rank import playable_pairs
 from beopt._model.classes.listed import Listed
 from beopt._model.classes.parametric import Parametric
 from beopt._model.classes.structure import FunctionClass, structure
@@ -93,7 +94,7 @@ def _pattern_basis(functions: FunctionClass, h: int, states: list[int], budget: 
     inner, actions = structure(functions), functions.shape[2]
     most = len(states) * (actions - 1) + 1
     if isinstance(inner, Parametric) and inner.entry_box(h):  # each state chooses alone
-        most = 1 + sum(len(list(inner.greedy_patterns(h, [s], budget))) - 1 for s in states)
+        most = 1 + sum(len(playable_pairs(inner, h, s, budget)) - 1 for s in states)
     indicators = (
         np.eye(actions, dtype=int)[list(pattern)].reshape(1, -1)
         for pattern, _ in inner.greedy_patterns(h, states, budget)

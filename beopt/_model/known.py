@@ -16,8 +16,9 @@ QUANTITIES = (*MEASURES, "optimal-value", *ASSUMPTIONS)
 class Known:
     """An answer that `verify_known` and `beopt verify` recheck, with the reason why it is right.
 
-    `quantity` is a measure such as "be", "eluder" or "rank", or else "optimal-value", "realizable"
-    or "complete". The other arguments are the options of that measure.
+    `quantity` is a measure ("be", "eluder", "star", "rank", "coverability" or "sec"), or else
+    "optimal-value", "realizable" or "complete".
+    The other arguments are the options of that measure.
 
     >>> Known("be", 4, "1/2", family="dirac", reason="by hand").eps
     Fraction(1, 2)
@@ -33,6 +34,7 @@ class Known:
     norm: int = 2
     scale: str = "common"
     base: int | str | None = None
+    rounds: int | None = None
 
     def __post_init__(self) -> None:
         measure = MEASURES.get(choice(self.quantity, "quantity", QUANTITIES))
@@ -40,7 +42,7 @@ class Known:
             given, applies = getattr(self, name), measure and name in measure.options
             if given is None and option.default is None:
                 if applies and option.needed:
-                    noun = "dimension" if name == "eps" else self.quantity
+                    noun = "dimension" if self.quantity in ("be", "eluder") else self.quantity
                     raise InputError(f"{name}: a known {noun} needs its {name}")
                 continue
             object.__setattr__(self, name, option.check(given, name))

@@ -13,11 +13,13 @@ from numbers import Real
 from typing import Any
 
 from beopt._errors import InputError, brief, choice
-from beopt._exact.numbers import positive, show, whole
+from beopt._exact import limits
+from beopt._exact.numbers import non_negative, positive, show, whole
 from beopt._model.families import FAMILY_NAMES
 
 KINDS = ("q", "v")
 SCALES = ("common", "fixed", "each")
+_MOST_ROUNDS = 10_000
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,12 @@ def _base(value: Any, name: str) -> int | str | None:
     if isinstance(value, str) and value != "any":
         raise InputError(f'{name} must be "any" or the index of a function, got {brief(value)}')
     return value if value is None or isinstance(value, str) else whole(value, name, least=0)
+
+
+def _rounds(value: Any, name: str) -> int:
+    rounds = whole(value, name)
+    limits.at_most(rounds, _MOST_ROUNDS, name)
+    return rounds
 
 
 OPTIONS = {
@@ -95,6 +103,14 @@ OPTIONS = {
             "Take differences from one function only: its index, or any for the maximum.",
             {"anyOf": [{"type": "integer", "minimum": 0}, {"const": "any"}]},
         ),
+        Option(
+            "rounds",
+            None,
+            _rounds,
+            "T, the number of terms of the sequential extrapolation coefficient.",
+            {"type": "integer", "minimum": 1},
+            needed=True,
+        ),
     )
 }
 
@@ -111,7 +127,8 @@ class Measure:
     `function` names the public function. That takes `(mdp, functions)`, or with `of_values` a
     `Problem` or a table of values; then `options`, `controls` and `time_limit` by keyword. Controls
     change how the answer is found, and not what is asked. The result has `lower`, `upper`, `stop`
-    and the `fields` that a sweep keeps. `value` checks a known answer.
+    and the `fields` that a sweep keeps. `value` checks a known answer. Each of `variants` gives
+    the options of one line of `beopt measures`.
     """
 
     name: str
@@ -124,6 +141,7 @@ class Measure:
     fields: tuple[str, ...] = ("proof",)
     of_values: bool = False
     value: Callable[[Any, str], int | Fraction] = _count
+    variants: tuple[Mapping[str, str], ...] = ({},)
     since: int = 1
 
     def label(self, chosen: Mapping[str, Any]) -> str:
@@ -154,6 +172,7 @@ MEASURES = {
             function="be_dimension",
             options=("eps", "family", "kind", "norm", "scale"),
             controls=("method", "threads", "by_step"),
+            variants=({"family": "greedy"}, {"family": "dirac"}),
         ),
         Measure(
             name="eluder",
@@ -166,6 +185,16 @@ MEASURES = {
             of_values=True,
         ),
         Measure(
+            name="star",
+            command="star",
+            title="star number",
+            summary="The star number of a model's class, or of a table of values.",
+            function="star_number",
+            options=("eps", "base"),
+            of_values=True,
+            since=2,
+        ),
+        Measure(
             name="rank",
             command="rank",
             title="Bellman rank",
@@ -174,6 +203,28 @@ MEASURES = {
             options=("kind",),
             controls=("tolerance",),
             fields=("zeta", "exact_rank", "tolerance_decided"),
+            variants=({"kind": "q"}, {"kind": "v"}),
+        ),
+        Measure(
+            name="coverability",
+            command="coverability",
+            title="coverability",
+            summary="Coverability, with the distribution that attains it.",
+            function="coverability",
+            options=("family",),
+            value=non_negative,
+            variants=({"family": "greedy"}, {"family": "policies"}),
+            since=2,
+        ),
+        Measure(
+            name="sec",
+            command="sec",
+            title="SEC",
+            summary="The sequential extrapolation coefficient of a finite or product class.",
+            function="sec",
+            options=("family", "kind", "rounds"),
+            value=non_negative,
+            since=2,
         ),
     )
 }

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any
 
-from beopt._errors import InputError, choice
+from beopt._errors import InputError, NotOffered, choice
 from beopt._exact.intake import listed
 from beopt._exact.labels import require_order
 from beopt._exact.numbers import positive
@@ -91,7 +91,7 @@ def check_problem(mdp: Any, functions: Any, kind: str = "q") -> None:
     for labels, names in zip(frame_labels(functions), (mdp.state_names, mdp.action_names)):
         require_order(labels, names, "functions")
     if choice(kind, "kind", KINDS) == "v" and not isinstance(structure(functions), Listed):
-        raise InputError(
+        raise NotOffered(
             f"kind: the V-type is offered for finite and product classes only; over a "
             f"{functions.kind} class its residual jumps at greedy ties"
         )

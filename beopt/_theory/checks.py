@@ -8,6 +8,7 @@ from typing import Any
 
 from beopt._runtime.display import Displayable
 from beopt._runtime.sections import Section, interval, present, rounded
+from beopt._theory.hypotheses import FAILURES
 
 Interval = tuple[Any, Any]
 
@@ -72,6 +73,16 @@ def resting_on(check: Check, *results: Any) -> Check:
     )
 
 
+def excused(check: Check, *assumptions: Any) -> Check:
+    """A hypothesis that holds only within the tolerance cannot support a violation."""
+    check = resting_on(check, *assumptions)
+    for assumption in assumptions:
+        if check.verdict is Verdict.VIOLATED and assumption.tolerance_decided:
+            note = f"{assumption.name} holds only within the tolerance"
+            return replace(check, verdict=Verdict.UNDECIDED, note=note)
+    return check
+
+
 def _float(value: Any) -> float:
     return (
         float(value) if abs(value) <= sys.float_info.max else math.inf if value > 0 else -math.inf
@@ -81,9 +92,10 @@ def _float(value: Any) -> float:
 def judged(
     check: Check, left: Interval, right: Interval, holds: bool, violated: bool, note: str = ""
 ) -> Check:
+    """The check with its two sides and its verdict. If it is neither, it is undecided."""
     verdict = Verdict.VIOLATED if violated else Verdict.HOLDS if holds else Verdict.UNDECIDED
     if verdict is Verdict.UNDECIDED:
-        note = "; ".join(filter(None, [note, "a bracket is still open"]))
+        note = "; ".join(filter(None, [note, "the ranges of the two sides overlap"]))
     return replace(
         check,
         verdict=verdict,
@@ -95,6 +107,7 @@ def judged(
 
 
 def at_most(check: Check, left: Interval, right: Interval, note: str = "") -> Check:
+    """The verdict on left ≤ right, given a bracket on each."""
     return judged(check, left, right, left[1] <= right[0], left[0] > right[1], note)
 
 
@@ -103,14 +116,13 @@ def unmet(check: Check, *states: bool | None) -> Check | None:
 
     `states` say which of the check's hypotheses hold, in their order.
     """
-    for state, verdict, word in (
-        (False, Verdict.NOT_APPLICABLE, "fails"),
-        (None, Verdict.UNDECIDED, "is undecided"),
-    ):
-        for name, holds in zip(check.hypotheses, states, strict=True):
-            if holds is state:
-                note = f"the hypothesis {word}: {name}"
-                return replace(check, verdict=verdict, note=note)
+    named = list(zip(check.hypotheses, states, strict=True))
+    for name, holds in named:
+        if holds is False:
+            return replace(check, verdict=Verdict.NOT_APPLICABLE, note=FAILURES[name])
+    for name, holds in named:
+        if holds is None:
+            return replace(check, note=f"needs {name}, which could not be decided")
     return None
 
 

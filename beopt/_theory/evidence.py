@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable, Iterable
 from fractions import Fraction
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 from beopt._exact.numbers import failure_probability, positive, sqrt_above, whole
 from beopt._learners.golf import golf
@@ -32,6 +32,7 @@ from beopt._theory.checks import Check, Verdict
 from beopt._theory.trace import Trace, exact_function, own_errors, trace
 
 _LOSS_CHECKS = 30
+_Found = TypeVar("_Found")
 
 
 class Evidence:
@@ -67,6 +68,7 @@ class Evidence:
         self._budgets: list[Budget] = []
         self._late_run = False
         self._answers: dict[tuple[str, str], Answers] = {}
+        self._found: dict[str, Any] = {}
         self.ranks: dict[str, RankResult] = {}
 
     def stop(self, checks: Iterable[Check]) -> Stop | None:
@@ -86,6 +88,12 @@ class Evidence:
         allowed = min(self._limit * share, self._whole.remaining * self._share, self._most_seconds)
         self._budgets.append(self._whole.part(allowed))
         return self._budgets[-1]
+
+    def once(self, task: str, solve: Callable[[Budget], _Found], share: float = 1) -> _Found:
+        """What `solve` finds within a budget of its own. The name `task` is also its key."""
+        if task not in self._found:
+            self._found[task] = solve(self.budget(task, share))
+        return self._found[task]
 
     def _answers_to(self, family: str, kind: str | None) -> Answers:
         key = family, kind or self.kind

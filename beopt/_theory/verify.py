@@ -1,9 +1,11 @@
 """Every bound, on one instance."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from beopt._errors import InputError, choice
+from beopt._exact.intake import listed
 from beopt._model.mdp import MDP
 from beopt._model.problem import FunctionClass
 from beopt._runtime.budget import Stop
@@ -87,6 +89,7 @@ def verify_bounds(
     delta: Any = 0.01,
     seed: int | None = 0,
     rates: bool = True,
+    only: str | Iterable[str] | None = None,
     time_limit: float | None = 15,
     threads: int | None = None,
     progress: Callable[[str], None] | None = None,
@@ -95,6 +98,7 @@ def verify_bounds(
 
     `time_limit` applies to each dimension and each run that the checks need. `beta`, `delta` and
     `seed` go to the learners. With `rates`, the result also has the paper's rates beside the runs.
+    `only` names the checks to make. Nothing else is then computed, the rates included.
 
     >>> import beopt
     >>> problem = beopt.catalogue.get("separation-realizable")
@@ -102,15 +106,29 @@ def verify_bounds(
     >>> print(checks["be-vs-rank"].verdict, len(checks.violated))
     holds 0
     """
+    names = checked_names(only)
     evidence = Evidence(
         mdp, functions, eps, kind, episodes, beta, delta, seed, time_limit, threads, progress
     )
-    return verification(evidence, rates)
+    return verification(evidence, rates and only is None, names)
 
 
-def verification(evidence: Evidence, with_rates: bool) -> Verification:
-    evidence.dimension("greedy", evidence.eps, by_step=True)
-    checks = tuple(bound(evidence) for bound in BOUNDS)
+def checked_names(only: Any, where: str = "only") -> list[str]:
+    """The names of the checks that were asked for, or of them all."""
+    if only is None:
+        return list(BOUNDS)
+    given = [only] if isinstance(only, str) else listed(only, where, "a list of names of checks")
+    if not given:
+        raise InputError(f"{where} is empty")
+    return list(dict.fromkeys(choice(name, where, BOUNDS) for name in given))
+
+
+def verification(
+    evidence: Evidence, with_rates: bool, names: Sequence[str] = tuple(BOUNDS)
+) -> Verification:
+    if "pigeonhole" in names:  # it needs every step, and the others can share that search
+        evidence.dimension("greedy", evidence.eps, by_step=True)
+    checks = tuple(BOUNDS[name](evidence) for name in names)
     note = normalisation_note(evidence.mdp, evidence.functions)
     return Verification(
         checks, paper.rates(evidence) if with_rates else (), note, evidence.stop(checks)

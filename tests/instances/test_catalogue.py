@@ -10,6 +10,8 @@ from beopt import testing
 
 MODELS = reference.ROOT / "models"
 VARIED = [
+    *(f"linear-axes:d={d},n=5,eps={eps}" for d, eps in ((2, "1/100"), (3, "1/5"), (4, "1/2"))),
+    *("coverability-separation:k=1", "coverability-separation:k=5"),
     *(f"separation:m={m}" for m in (1, 2, 3, 4, 5, 30)),
     *(f"separation-realizable:m={m}" for m in (1, 2, 4, 9)),
     *("singletons:n=12", "thresholds:n=12", "parities:d=4", "linear-basis:d=9,radius=1/3"),

@@ -1,3 +1,4 @@
+import itertools
 from fractions import Fraction
 
 import numpy as np
@@ -128,3 +129,26 @@ def test_a_pattern_with_zero_values_does_not_end_the_span():
 def test_completeness_does_not_need_the_least_squares_fit_to_be_in_the_class():
     functions = beopt.LinearClass([[["1/4", "3/4"]]], [2, 1], "inf", horizon=2)
     assert beopt.assumptions(beopt.MDP([[[1]]], [[1]], horizon=2), functions).complete is True
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_the_rank_of_a_box_is_that_of_all_its_policies(seed):
+    """A box with room everywhere has every residual, so its rank is that of the laws."""
+    rng = np.random.default_rng(seed)
+    weights = np.eye(3, dtype=int)[rng.integers(3, size=(2, 3, 2))].sum(axis=0)
+    mdp = beopt.MDP(weights / 2, np.zeros((3, 2), dtype=int), 3)
+    low = rng.integers(3, size=mdp.shape) * (seed % 2)
+    functions = beopt.TabularClass(mdp.shape, low, low + 1)
+    layers = [step + np.array(list(np.ndindex((2,) * 6))).reshape(-1, 3, 2) for step in low]
+    patterns = [np.unique(step.argmax(axis=2), axis=0) for step in layers]
+    laws = np.array([mdp.occupancy(p) for p in itertools.product(*patterns)], dtype=float)
+    ranks = tuple(np.linalg.matrix_rank(laws[:, h].reshape(-1, 6)) for h in range(3))
+    assert beopt.bellman_rank(mdp, functions).steps == ranks
+    assert beopt.bellman_rank(mdp, functions, tolerance=1e-9).steps == ranks
+
+
+@pytest.mark.parametrize(("name", "rank"), [("FrozenLake8x8-v1", 256), ("CliffWalking-v1", 152)])
+def test_the_rank_closes_on_gymnasium_tables(name, rank):
+    """Every reachable pair counts: CliffWalking has 38 such states, with the one after the end."""
+    problem = beopt.load(name, horizon=100)
+    assert beopt.bellman_rank(problem.mdp, problem.functions).value == rank

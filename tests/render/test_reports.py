@@ -72,6 +72,7 @@ EXAMPLES = {
     "frozen_lake.py": "is at least 3",
     "golf_and_olive.py": "regret 10000 after 10,000 episodes\nOLIVE has suboptimality 0",
     "golf_on_a_linear_mdp.py": "Q* is in the set",
+    "linear_growth.py": "d = 4: 4 8 12 16 20 24 28",
     "refute_a_conjecture.py": "completeness fails",
 }
 

@@ -13,8 +13,8 @@ from beopt._model.problem import FunctionClass, check_problem
 from beopt._runtime.budget import Budget
 from beopt._studies.report.result import Report
 from beopt._studies.report.summary import summary
-from beopt._theory.bounds import regret_bound
 from beopt._theory.evidence import Evidence
+from beopt._theory.learner_bounds import regret_bound
 from beopt._theory.rates import rates
 from beopt._theory.verify import verification
 

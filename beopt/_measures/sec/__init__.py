@@ -1,0 +1,1 @@
+"""The sequential extrapolation coefficient: the question, the gains of a step, and the search."""

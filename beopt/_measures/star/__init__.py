@@ -1,0 +1,1 @@
+"""The star number: the question in `number`, and its search in `search` and `kernel`."""

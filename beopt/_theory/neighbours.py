@@ -1,0 +1,115 @@
+"""The inequalities among the neighbouring measures. docs/measures.md derives them."""
+
+import math
+from fractions import Fraction
+from functools import partial
+
+import numpy as np
+
+from beopt._exact.numbers import ONE, exact_text
+from beopt._measures.coverability import CoverabilityResult, coverability_within
+from beopt._measures.dimension.api import eluder_question
+from beopt._measures.dimension.result import DimensionResult, bracket
+from beopt._measures.dimension.solving import solve
+from beopt._measures.ratios import ratio_bracket
+from beopt._measures.sec.coefficient import sec_within
+from beopt._measures.star.number import star_within
+from beopt._model.classes.listed import Listed
+from beopt._model.residuals import backups
+from beopt._runtime.budget import Budget, Stop
+from beopt._theory import hypotheses
+from beopt._theory.checks import Check, Verdict, at_most, judged, resting_on, unmet, worst
+from beopt._theory.evidence import Evidence
+
+_SHARE = 0.1  # of the time limit of one quantity
+_LOG_ROUNDS = 4  # T = 16, so that log₂T is exact
+_FIRST_WIDTH = 8  # a search for the SEC that is this narrow nearly always decides the check
+
+
+def _eluder_with_any_base(e: Evidence, eps: Fraction) -> DimensionResult:
+    question = eluder_question(e.functions, base="any")
+    task = f"eluder dimension with a base, at {exact_text(eps)}"
+    return e.once(task, partial(solve, question, eps, "auto", threads=e.threads), _SHARE)
+
+
+def _coverability(e: Evidence, family: str) -> CoverabilityResult:
+    find = partial(coverability_within, e.mdp, e.functions, family)
+    return e.once(f"coverability ({family})", find, _SHARE)
+
+
+def star_vs_eluder(e: Evidence) -> Check:
+    statement = "star(ε) ≤ dim_E(ε), each with the best base"
+    check = Check("star-vs-eluder", statement, (hypotheses.LISTED,))
+    if failed := unmet(check, isinstance(e.structure, Listed)):
+        return failed
+    star = e.once("star number", partial(star_within, e.functions, e.eps, "any"), _SHARE)
+    eluder = _eluder_with_any_base(e, e.eps)
+    sides = (star.lower, star.upper), (eluder.lower, eluder.upper)
+    return at_most(resting_on(check, eluder), *sides)
+
+
+def eluder_vs_size(e: Evidence) -> Check:
+    statement = "log₂N ≤ dim_E(1/2) ≤ N − 1, with the best base and N = max_h |F_h|"
+    check, inner = Check("eluder-vs-size", statement, (hypotheses.BINARY,)), e.structure
+    binary = isinstance(inner, Listed) and all(
+        x in (0, 1) for layers in inner.layers for x in layers.flat
+    )
+    if failed := unmet(check, binary):
+        return failed
+    assert isinstance(inner, Listed)
+    size, n = max(inner.distinct_counts), _eluder_with_any_base(e, ONE / 2)
+    return judged(
+        resting_on(check, n),
+        (n.lower, n.upper),
+        (size - 1, size - 1),
+        holds=size <= 2**n.lower and n.upper < size,
+        violated=size > 2**n.upper or n.lower >= size,
+        note=f"N = {size}, log₂N = {np.log2(size):.4g}, dimension {bracket(n)}",
+    )
+
+
+def coverability_range(e: Evidence) -> Check:
+    statement = "1 ≤ C ≤ SA, with C the coverability of all policies"
+    check, pairs = Check("coverability-range", statement), e.mdp.shape[1] * e.mdp.shape[2]
+    found = _coverability(e, "policies")
+    ends = found.lower, found.upper
+    above = at_most(check, ends, (pairs, pairs))
+    below = at_most(check, (1, 1), ends)
+    return above if below.verdict is Verdict.HOLDS else worst([above, below])
+
+
+def _residuals_within_one(e: Evidence, inner: Listed, budget: Budget) -> bool | None:
+    """On pairs, which covers both types. None if time runs out."""
+    with budget.guard():
+        for h in range(e.mdp.shape[0]):
+            budget.check()
+            layers = inner.layers[h].reshape(len(inner.layers[h]), -1)
+            targets = backups(e.mdp, inner, h, budget)
+            if inner.free_steps:  # the extremes of each pair meet in some member
+                layers = np.stack([layers.max(axis=0), layers.min(axis=0)])
+                targets = np.stack([targets.min(axis=0), targets.max(axis=0)])
+            if np.abs(layers - targets).max() > 1:
+                return False
+        return True
+    return None
+
+
+def sec_vs_coverability(e: Evidence) -> Check:
+    rounds = 2**_LOG_ROUNDS
+    statement = f"SEC(T) ≤ 2C·(2 + log₂T) for the greedy policies, at T = {rounds}"
+    check = Check("sec-vs-coverability", statement, (hypotheses.LISTED, hypotheses.SMALL_RESIDUALS))
+    inner, small = e.structure, None
+    if isinstance(inner, Listed):
+        small = e.once("sizes of the residuals", partial(_residuals_within_one, e, inner), _SHARE)
+    if failed := unmet(check, isinstance(inner, Listed), small):
+        return failed
+    cover = _coverability(e, "greedy")
+    factor = 2 * (2 + _LOG_ROUNDS)
+    right = factor * cover.lower, factor * cover.upper
+    for widest in (_FIRST_WIDTH, math.inf):
+        find = partial(sec_within, e.mdp, e.functions, rounds, "greedy", e.kind, widest=widest)
+        sec = e.once(f"SEC, keeping {widest} states", find, _SHARE)
+        result = at_most(check, (sec.lower, sec.upper), right, f"C = {ratio_bracket(cover)}")
+        if result.verdict is not Verdict.UNDECIDED or sec.stop is not Stop.SIZE_LIMIT:
+            break
+    return result
