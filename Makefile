@@ -14,6 +14,7 @@ test: .venv/with-dev
 lint: .venv/with-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports --no-cache
 	$(BIN)/mypy
 
 test-installs: .venv/with-dev
