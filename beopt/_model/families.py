@@ -116,8 +116,8 @@ def law_label(
         return state_label(mdp, name) if kind == "v" else pair_label(mdp, *name)
     if family == "policies":
         actions = "; ".join(" ".join(map(str, step)) for step in name)
-        return f"π[{actions}]" if len(actions) <= 40 else f"π{position}"
+        return f"π[{actions}]" if len(actions) <= 40 else f"policy {position}"
     inner = structure(functions)
     if not isinstance(inner, Listed):
-        return f"π{position}"
+        return f"policy {position}"
     return f"π{list(name)}" if inner.free_steps else f"π[{inner.label(0, name)}]"

@@ -62,14 +62,16 @@ def interval(ends: tuple[float, float] | None) -> str:
 def with_decimal(value: Fraction) -> str:
     """A fraction, and its decimal if its size is not plain.
 
-    >>> [with_decimal(Fraction(x)) for x in ("3/8", "1/100", "3/20", "1385/59049")]
-    ['3/8', '1/100', '3/20 = 0.15', '1385/59049 ≈ 0.02346']
+    >>> [with_decimal(Fraction(x)) for x in ("3/8", "1/100", "3/20", "41/1250", "1385/59049")]
+    ['3/8', '1/100', '3/20 = 0.15', '0.0328', '1385/59049 ≈ 0.02346']
     """
     text = show(value)
     if "/" not in text or value.denominator <= _PLAIN_DENOMINATOR or text in ("1/100", "1/1000"):
         return Numeral(text)
     decimal = rounded(float(value))
-    return Numeral(f"{text} {'=' if Fraction(decimal) == value else '≈'} {decimal}")
+    if Fraction(decimal) != value:
+        return Numeral(f"{text} ≈ {decimal}")
+    return Numeral(f"{text} = {decimal}" if value.denominator < 100 else decimal)
 
 
 def counted(count: int, noun: str) -> str:

@@ -5,6 +5,7 @@ larger ε. And a sequence stays valid when elements are dropped, so at any ε it
 its elements whose witnesses are above ε.
 """
 
+from dataclasses import replace
 from fractions import Fraction
 from typing import NamedTuple
 
@@ -84,4 +85,4 @@ class Knowledge:
         if at == eps:
             return least
         reason = f"The dimension never rises with ε. At ε = {show(at)}: {least.reason}"
-        return Bound(least.value, least.source, reason, least.exact)
+        return replace(least, reason=reason)

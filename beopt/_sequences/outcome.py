@@ -22,6 +22,7 @@ class Refuted:
 
     source: str = "search"
     exact: bool = True
+    all_stages: bool = False
 
 
 @dataclass(frozen=True)
@@ -53,12 +54,14 @@ class Bound:
     """No valid sequence is longer than `value`.
 
     `source` names the argument in a word, and `reason` gives it to people in a sentence or two.
+    With `all_stages`, that reason already speaks for every stage of the question.
     """
 
     value: int
     source: str
     reason: str
     exact: bool = True
+    all_stages: bool = False
 
 
 def bound(value: int, source: str, exact: bool = True, reason: str | None = None) -> Bound:

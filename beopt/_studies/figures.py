@@ -99,7 +99,7 @@ def _run_labels(runs: Sequence[_Run]) -> list[str]:
 def _profiles_chart(labels: Sequence[str], profiles: Sequence[Profile]) -> Chart:
     panels = [x for one in profiles for x in one.__chart__().panels if isinstance(x, Panel)]
     curves = [replace(panel.series[0], label=label) for label, panel in zip(labels, panels)]
-    note = max(panel.note for panel in panels)
+    note = "\n".join(dict.fromkeys(line for panel in panels for line in panel.note.splitlines()))
     return Chart("Dimensions against ε", [Panel("ε", "dimension", curves, "log", "count", note)])
 
 

@@ -1,7 +1,7 @@
 """Realizability and completeness, with the distance by which each fails."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Any
 
@@ -32,6 +32,7 @@ class Assumption(Displayable):
     `step` and `pair`. `function` is then the nearest member for realizability, and for completeness
     the next layer whose backup is far from the class. Distances up to `tolerance` count as zero.
     `proof` is "numerical" if `holds` rests on a bound from a floating-point solver.
+    `function_label` is what output calls `function`.
     """
 
     name: str
@@ -46,6 +47,7 @@ class Assumption(Displayable):
     stop: Stop | None
     tolerance: float = 0.0
     proof: str = "exact"
+    function_label: str | None = None
 
     def __sections__(self) -> list[Section]:
         if self.holds:
@@ -59,21 +61,15 @@ class Assumption(Displayable):
         if self.holds is None:
             why = f" ({self.stop})" if self.stop else ""
             return [Section(f"{self.name} is undecided: the distance is {gap}{why}")]
-        place = f"step {self.step}, pair {self.pair_label}"
-        return [Section(f"{self.name} fails by {gap}: {place}{self._culprit()}")]
+        place = f"at step {self.step}, pair {self.pair_label}"
+        return [Section(f"{self.name} fails by {gap}, {place}{self._culprit()}")]
 
     def _culprit(self) -> str:
-        if self.function is None:
+        if self.function_label is None:
             return ""
-        if isinstance(self.function, tuple):
-            which = f"({', '.join(map(show, self.function))})"
-        elif isinstance(self.function, Fraction):
-            which = f"that is {show(self.function)} everywhere"
-        else:
-            which = f"number {self.function}"
         if self.name == "realizability":
-            return f"; the function nearest to Q* is {which}"
-        return f"; the class has nothing nearer to the backup of the next step's function {which}"
+            return f": the function nearest to Q* is {self.function_label}"
+        return f": the class has nothing closer to the backup of {self.function_label}"
 
 
 @dataclass(frozen=True)
@@ -126,7 +122,22 @@ def assumptions_within(
     complete = _judge("completeness", mdp, found, max(sizes), for_backups, budget)
     decided = real.tolerance_decided or complete.tolerance_decided
     tolerance = max(real.tolerance, complete.tolerance)
+    real, complete = _labelled(real, functions, 0), _labelled(complete, functions, 1)
     return Assumptions(real.holds, complete.holds, tolerance, decided, real, complete)
+
+
+def _labelled(found: Assumption, functions: FunctionClass, steps_later: int) -> Assumption:
+    """With a name for its `function`, which is a layer `steps_later` than its `step`."""
+    if found.function is None or found.step is None:
+        return found
+    step = found.step + steps_later
+    if isinstance(inner := structure(functions), Listed):
+        label = inner.label(step, found.function)
+    elif isinstance(found.function, tuple):
+        label = f"θ = ({', '.join(map(show, found.function))})"
+    else:
+        label = f"the constant {show(found.function)}"
+    return replace(found, function_label=label)
 
 
 def _judge(

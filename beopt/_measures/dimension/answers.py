@@ -40,13 +40,14 @@ class Answers:
         return result
 
     def profile(self, smallest: Fraction, budget: Budget) -> Profile:
-        """The profile. If it is only a grid, each ε that was solved before is one of its points."""
+        """The profile. If it is only a grid, each ε that was settled before is one of its points."""
         found = profile(self._question, smallest, None, budget, self._threads, self._known)
         if found.exact:
             return found
         points = {point.eps: point for point in found.points}
         for x in (self.at(eps) for eps in self._results if eps >= smallest):
-            points[x.eps] = ProfilePoint(x.eps, x.lower, x.upper, x.stop, x.proof)
+            if x.closed:
+                points[x.eps] = ProfilePoint(x.eps, x.lower, x.upper, x.stop, x.proof)
         ordered = tuple(points[eps] for eps in sorted(points))
         stop = next((point.stop for point in ordered if point.stop), None)
         proof = "exact" if all(point.proof == "exact" for point in ordered) else "numerical"

@@ -101,5 +101,7 @@ class Profile(Displayable):
         band = None if lower == upper else (lower, upper)
         stairs = Series(list(map(float, scales)), lower, style="steps", band=band)
         name = question_name(self)
-        note = "shaded: up to the upper bound" if band else ""
+        shaded = "shaded: up to the upper bound" if band else ""
+        numerical = "some upper bounds are numerical" if self.proof == "numerical" else ""
+        note = "\n".join(present(shaded, numerical))
         return Chart("The dimension against ε", [Panel("ε", name, [stairs], "log", "count", note)])

@@ -130,7 +130,7 @@ class Question:
             labels, rows = self.subject.row_labels, [witness] if self.name == "de" else witness
             return " − ".join([labels[row] if labels else f"row {row}" for row in rows])
         if not (functions := self.listed):
-            return f"g{position}"
+            return f"{'difference' if self.name == 'eluder' else 'residual'} {position}"
         if self.name == "eluder":
             return " − ".join(functions.label(h, layer) for layer in witness)
         if not functions.free_steps:

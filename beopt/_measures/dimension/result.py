@@ -13,7 +13,7 @@ from beopt._model.distributions import Distributions
 from beopt._runtime.budget import Stop
 from beopt._runtime.charts import Chart
 from beopt._runtime.display import Displayable
-from beopt._runtime.sections import Section, present, with_decimal
+from beopt._runtime.sections import Section, equals, present
 from beopt._sequences.sequence import Convention
 
 _NAMES = {
@@ -163,24 +163,19 @@ class DimensionResult(Bracket, Displayable):
 
     def _lower_line(self) -> str:
         where = "" if self.step is None else f" at step {self.step}"
-        scales = "every ε′² ≤" if self.scale == "each" else "ε′² ="
-        return (
-            f"lower bound: this sequence{where}, with {scales} {with_decimal(self.scale_squared)}"
-        )
+        scales = "the greatest ε′²" if self.scale == "each" else "ε′²"
+        return f"lower bound: this sequence{where}, with {scales} {equals(self.scale_squared)}"
 
     def _legend(self) -> str:
         """What the labels of a class's sequence stand for."""
         if self.step is None:
             return ""
-        if self.witness_labels[0] != "g0":
-            witness = "A witness is the Bellman residual of the function named." * bool(self.kind)
+        if self.witness_labels[0] in ("residual 0", "difference 0"):
+            witness = "The parameters of each witness are in .witnesses, and in the JSON."
         else:
-            made = "residuals" if self.kind else "differences"
-            witness = f"g0, g1, … are {made} from the class, whose parameters are in .witnesses."
+            witness = "A witness is the Bellman residual of the function named." * bool(self.kind)
         policy = {"greedy": "a greedy", "policies": "a deterministic"}.get(self.family or "")
-        element = (
-            f"An element π is the distribution that {policy} policy induces." if policy else ""
-        )
+        element = f"An element is the distribution that {policy} policy induces." if policy else ""
         return " ".join(present(element, witness))
 
     def __tables__(self) -> list[Section]:

@@ -88,7 +88,7 @@ def _overall(question: Question, stages: Sequence[StepStage], exact: bool) -> Bo
     greatest = stage.exact_bound if exact else stage.bound
     is_exact = proven[1].exact_bound.value <= greatest.value
     others = {s.exact_bound if exact else s.bound for _, s in stages if s is not stage} - {greatest}
-    if not others:
+    if not others or greatest.all_stages:
         return greatest
     arguments = sorted({_ARGUMENTS.get(bound.source, bound.source) for bound in others})
     parts = "bases" if isinstance(question.subject, Table) else "steps"
@@ -99,7 +99,7 @@ def _overall(question: Question, stages: Sequence[StepStage], exact: bool) -> Bo
         f"{where}: {greatest.reason} The other {parts} allow no more, by {' or '.join(arguments)}"
         + (", and that trusts a floating-point solver." if greatest.exact and not is_exact else ".")
     )
-    return Bound(greatest.value, greatest.source, reason, is_exact)
+    return Bound(greatest.value, greatest.source, reason, is_exact, all_stages=True)
 
 
 def _answer(

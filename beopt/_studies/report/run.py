@@ -85,7 +85,8 @@ def report(
     e.dimension("eluder", e.eps)
 
     e.allow(_HEADLINE_SHARE)
-    stairs = e.profile("greedy", e.eps / 10) if profile else None
+    smallest = e.eps / 10 if listed else e.eps  # below ε, a continuous class is seldom settled
+    stairs = e.profile("greedy", smallest) if profile else None
 
     # Nothing is solved from here on, so each answer has gained all that it can from the others.
     checks = verification(e, with_rates=True)

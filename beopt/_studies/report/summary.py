@@ -1,7 +1,7 @@
 """The sentences that open a report: the dimension, the guarantees, and what the learners did."""
 
 from beopt._exact.numbers import show
-from beopt._learners.golf_run import GolfRun
+from beopt._learners.golf_run import GolfRun, remarks_on_beta
 from beopt._learners.olive_run import OliveRun
 from beopt._measures.dimension.result import Bracket
 from beopt._runtime.budget import Stop
@@ -11,6 +11,7 @@ from beopt._theory.checks import Verdict
 from beopt._theory.evidence import Evidence
 from beopt._theory.verify import Verification
 
+_PROVEN_WIDTHS = "default", "tight"
 _WHY_OPEN = {
     Stop.TIME_LIMIT: "the time ran out; a larger budget and time limit may close it",
     Stop.INTERRUPTED: "the search was interrupted",
@@ -24,7 +25,7 @@ def summary(e: Evidence, olive: OliveRun, checks: Verification) -> tuple[str, ..
     """One short paragraph for each subject."""
     paragraphs = (
         _dimensions(e),
-        _guarantees(e.assumptions, default_beta=e.beta is None or e.beta == "default"),
+        _guarantees(e.assumptions, proven_beta=e.golf.beta_source in _PROVEN_WIDTHS),
         _golf(e.golf),
         [_olive(olive)],
         _checks(checks),
@@ -59,7 +60,7 @@ def _dimensions(e: Evidence) -> list[str]:
     return [*sentences, f"The Bellman rank is {_value(e.rank())}."]
 
 
-def _guarantees(found: Assumptions, default_beta: bool) -> list[str]:
+def _guarantees(found: Assumptions, proven_beta: bool) -> list[str]:
     realizable, complete = "contains Q* (realizability)", "under Bellman backups (completeness)"
     if found.realizable is False:
         return [
@@ -74,7 +75,7 @@ def _guarantees(found: Assumptions, default_beta: bool) -> list[str]:
         "which is undecided.",
     }[found.complete]
     used = [x for x in (found.realizability, found.completeness) if x.holds]
-    own_width = found.complete is not False and not default_beta
+    own_width = found.complete is not False and not proven_beta
     return [
         f"The class {realizable}, {sentence}",
         *(f"Here {x.name} holds only within a tolerance." for x in used if x.tolerance_decided),
@@ -83,7 +84,7 @@ def _guarantees(found: Assumptions, default_beta: bool) -> list[str]:
             for x in used
             if x.proof != "exact"
         ),
-        "GOLF's is for the default β, and this run used another." if own_width else "",
+        "GOLF's is for the default or the tight β, and this run used another." if own_width else "",
     ]
 
 
@@ -97,7 +98,7 @@ def _golf(run: GolfRun) -> list[str]:
         total += (
             f": {first / fifth:.3g} each in the first fifth, and {last / fifth:.3g} in the last"
         )
-    return [f"{total}.", _sentence(run.message)]
+    return [f"{total}.", _sentence(run.message), *map(_sentence, remarks_on_beta(run))]
 
 
 def _olive(run: OliveRun) -> str:
