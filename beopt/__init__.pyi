@@ -41,6 +41,8 @@ from ._measures.dimension.profile import eluder_profile as eluder_profile
 from ._measures.dimension.profile_result import Profile as Profile
 from ._measures.dimension.profile_result import ProfilePoint as ProfilePoint
 from ._measures.dimension.result import DimensionResult as DimensionResult
+from ._measures.dimension.sequence_check import SequenceCheck as SequenceCheck
+from ._measures.dimension.sequence_check import check_sequence as check_sequence
 from ._measures.rank import RankResult as RankResult
 from ._measures.rank import bellman_rank as bellman_rank
 from ._measures.sec.coefficient import SecResult as SecResult

@@ -10,7 +10,17 @@ from typing import Annotated, Any
 
 import typer
 
-from beopt._cli import certificates, dimensions, learners, measures, reports, sweeps, theory, tools
+from beopt._cli import (
+    certificates,
+    dimensions,
+    learners,
+    measures,
+    reports,
+    sequence,
+    sweeps,
+    theory,
+    tools,
+)
 from beopt._cli.common import start_clock
 from beopt._cli.groups import expanded
 from beopt._cli.outputs import Exit, say, show
@@ -36,6 +46,7 @@ for _measure in MEASURES.values():
 for _command in (
     measures.measures,
     dimensions.profile,
+    sequence.sequence,
     theory.assumptions,
     learners.golf,
     learners.olive,
