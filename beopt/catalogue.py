@@ -10,6 +10,7 @@ Wherever a model file is accepted, so is a name with parameters, such as `separa
 import inspect as _inspect
 from collections.abc import Callable
 from dataclasses import replace as _replace
+from functools import cache as _cache
 from typing import Any
 
 from beopt import _errors
@@ -50,6 +51,9 @@ def names() -> list[str]:
     return list(_BUILDERS)
 
 
+_signature = _cache(_inspect.signature)
+
+
 def _builder(name: str) -> Callable[..., Problem]:
     return _BUILDERS[_errors.choice(name, "instance", _BUILDERS)]
 
@@ -61,7 +65,7 @@ def describe(name: str) -> str:
 
 def parameters(name: str) -> dict[str, Any]:
     """The parameters of the instance, with their defaults."""
-    return {key: p.default for key, p in _inspect.signature(_builder(name)).parameters.items()}
+    return {key: p.default for key, p in _signature(_builder(name)).parameters.items()}
 
 
 def get(name: str, /, **values: Any) -> Problem:

@@ -16,22 +16,28 @@ Exact = NDArray[Any]
 Floats = NDArray[np.float64]
 Indices = NDArray[np.int64]
 
+_LISTED_ENTRIES = 100_000
+
 
 def objects(items: Iterable[Any]) -> Exact:
     return np.fromiter(items, dtype=object)
 
 
 def zeros(shape: int | tuple[int, ...]) -> Exact:
-    return np.full(shape, ZERO, dtype=object)
+    array = np.empty(shape, dtype=object)
+    array.fill(ZERO)
+    return array
 
 
 def rational_array(values: Any, name: str, model: bool = True) -> Exact:
     """`values` as a read-only array of fractions. Model data has the tighter size limit."""
     array = raw_array(values, name)
+    if array.dtype == object and _short_fractions(array):
+        return frozen(array.copy())
     convert = bounded if model else rational
     known: dict[Any, Fraction] = {}
     entries = []
-    for offset, entry in enumerate(array.flat):
+    for offset, entry in enumerate(plain_entries(array)):
         try:
             if type(entry) is Fraction or not isinstance(entry, int | float | str | np.number):
                 entries.append(convert(entry, name))
@@ -43,6 +49,17 @@ def rational_array(values: Any, name: str, model: bool = True) -> Exact:
         except InputError:
             convert(entry, place(name, np.unravel_index(offset, array.shape)))
     return frozen(objects(entries).reshape(array.shape))
+
+
+def _short_fractions(array: Exact) -> bool:
+    """Whether every entry is already a fraction, and far below every limit on size."""
+    return all(type(x) is Fraction and x.numerator.bit_length() < 300 for x in array.flat)
+
+
+def plain_entries(array: NDArray[Any]) -> Any:
+    """The entries, by flat index. Python's numbers are the quicker, where they mean the same."""
+    same = array.dtype in (np.int64, np.float64, object) and array.size <= _LISTED_ENTRIES
+    return array.ravel().tolist() if same else array.flat
 
 
 def frozen(array: NDArray[Any]) -> NDArray[Any]:

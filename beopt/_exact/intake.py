@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping, Set
 from fractions import Fraction
-from itertools import islice
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +16,7 @@ from beopt._exact.labels import Labels, alignment, labels_of, leading
 from beopt._exact.numbers import label_text
 
 _SCALARS = (int, float, str, Fraction, np.number, np.bool_)
+_PLAIN = {int, float, str, Fraction}
 _AXES = 8
 
 
@@ -73,6 +74,8 @@ def raw_array(values: Any, name: str, limit: int = limits.ENTRIES) -> NDArray[An
 
 def labelled_array(values: Any, name: str, limit: int = limits.ENTRIES) -> Labelled:
     """`raw_array` with the labels of the pandas objects in it, which are aligned to each other."""
+    if (plain := _plain_array(values, name, limit)) is not None:
+        return Labelled(plain, [[] for _ in plain.shape])
     shape: list[int] = []
     labels: list[list[Labels]] = [[] for _ in range(_AXES + 2)]
     level = [values]
@@ -95,6 +98,28 @@ def labelled_array(values: Any, name: str, limit: int = limits.ENTRIES) -> Label
     if array.dtype.kind not in "biufOU":
         raise InputError(f"{name}: expected real numbers, got an array of {array.dtype}")
     return Labelled(array, labels[: array.ndim])
+
+
+def _plain_array(values: Any, name: str, limit: int) -> NDArray[Any] | None:
+    """The commonest inputs at little cost: Python's numbers or like NumPy arrays, in nested lists.
+
+    Anything else, and anything wrong, gives None and is left to the general reader.
+    """
+    shape, level, kinds = [], [values], {type(values)}
+    while kinds == {list}:
+        shape.append(length := len(level[0]))
+        if set(map(len, level)) != {length} or len(level) * length > limit or len(shape) > _AXES:
+            return None
+        level = list(chain.from_iterable(level))
+        kinds = set(map(type, level))
+    if kinds != {np.ndarray}:
+        return _from_scalars(level, name, shape) if kinds and kinds <= _PLAIN else None
+    first = level[0]
+    if not first.ndim or len(shape) + first.ndim > _AXES or len(level) * first.size > limit:
+        return None
+    if first.dtype.kind not in "biufO" or not _stackable(level):
+        return None
+    return np.concatenate(level).reshape(*shape, *first.shape) if shape else first
 
 
 def _at(name: str, offset: int, shape: list[int]) -> str:
@@ -144,9 +169,10 @@ def _stackable(level: list[Any]) -> bool:
         return False
     if len({(item.shape, item.dtype) for item in level}) > 1:
         return False
-    return level[0].dtype != object or all(
-        issubclass(kind, _SCALARS) for item in level for kind in set(map(type, item.flat))
-    )
+    if level[0].dtype != object:
+        return True
+    kinds = set(map(type, chain.from_iterable(item.flat for item in level)))
+    return all(issubclass(kind, _SCALARS) for kind in kinds)
 
 
 def _has_length(item: Any) -> bool:

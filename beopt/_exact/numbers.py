@@ -21,6 +21,7 @@ ZERO = Fraction(0)
 ONE = Fraction(1)
 PRINTABLE_BITS = 14_000  # Python refuses to print an integer of over 4,300 digits
 
+_DOUBLE_RULE = 1e-13, 100_000
 _DECIMAL = re.compile(r"[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE]([+-]?\d+))?", re.ASCII)
 _FRACTION = re.compile(r"([+-]?\d+)\s*/\s*(\d+)", re.ASCII)
 _SIGNS = str.maketrans({"−": "-", "–": "-", "‐": "-", "‑": "-", "⁄": "/"})
@@ -28,7 +29,7 @@ _SIGNS = str.maketrans({"−": "-", "–": "-", "‐": "-", "‑": "-", "⁄": "
 
 def snapping_rule(dtype: Any) -> tuple[float, int]:
     """How near, relatively, a float must be to a fraction, and the bound on its two terms."""
-    return (2.0**-23, 1_000) if np.dtype(dtype).itemsize <= 4 else (1e-13, 100_000)
+    return (2.0**-23, 1_000) if np.dtype(dtype).itemsize <= 4 else _DOUBLE_RULE
 
 
 def rational(value: Any, where: str = "value") -> Fraction:
@@ -60,19 +61,21 @@ def _from_float(value: Any, where: str) -> Fraction:
         raise InputError(
             f"{where}: {'NaN' if math.isnan(double) else double} is not a finite number"
         )
-    tolerance, bound = snapping_rule(value.dtype if isinstance(value, np.floating) else float)
+    tolerance, bound = _DOUBLE_RULE if isinstance(value, float) else snapping_rule(value.dtype)
     size = abs(double)
-    # A fraction that near is a convergent of the continued fraction.
-    rest, p, q, p_before, q_before = size, 1, 0, 0, 1
+    # A fraction that near is a convergent of the continued fraction. Floats hold its terms exactly.
+    rest, p, q, p_before, q_before, margin = size, 1.0, 0.0, 0.0, 1.0, tolerance * size
     while rest < bound:
-        term = int(rest)
-        p, q, p_before, q_before = term * p + p_before, term * q + q_before, p, q
+        part = rest % 1.0
+        term = rest - part
+        p, p_before = term * p + p_before, p
+        q, q_before = term * q + q_before, q
         if p >= bound or q >= bound:
             break
-        if abs(p / q - size) <= tolerance * size:
-            return Fraction(p if double > 0 else -p, q)
-        rest = 1 / (rest - term) if rest > term else bound
-    return Fraction(Decimal(float_text(value)))
+        if -margin <= p / q - size <= margin:
+            return Fraction(int(p if double > 0 else -p), int(q))
+        rest = 1 / part if part else bound
+    return Fraction(*Decimal(float_text(value)).as_integer_ratio())
 
 
 def float_text(value: Any) -> str:
@@ -120,9 +123,10 @@ def written_number(text: str) -> float | str:
 
 def positive(value: Any, where: str) -> Fraction:
     exact = rational(value, where)
-    if exact <= 0:
+    numerator, denominator = exact.as_integer_ratio()
+    if numerator <= 0:
         raise InputError(f"{where} must be positive, got {show(exact)}")
-    if exact * limits.MAGNITUDE < 1:
+    if numerator * limits.MAGNITUDE < denominator:
         raise InputError(f"{where} is below the limit of 1e-300")
     return exact
 

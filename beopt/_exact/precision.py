@@ -63,6 +63,8 @@ def _array_precision(array: np.ndarray) -> Precision:
     name = array.dtype.name if array.dtype.name in PRECISIONS else "float64"
     for start in range(0, array.size, 65_536):
         block = array.flat[start : start + 65_536]
+        if name == "float64" and _is_long_double(float(block[0])):
+            return name  # the usual case, at no cost
         block = block[np.isfinite(block)]
         whole = (block == np.rint(block)) & (np.abs(block) * spacing(name) <= 1)
         distinct = np.unique(block[~whole])
@@ -70,6 +72,13 @@ def _array_precision(array: np.ndarray) -> Precision:
         if long := [x for x in sample if _is_long(x, name)]:
             return "float32" if name == "float64" and _were_float32(np.array(long)) else name
     return None
+
+
+def _is_long_double(value: float) -> bool:
+    """Whether this number alone shows that its array was computed in double precision."""
+    if not 1e-30 < abs(value) < 1e15 or value.is_integer():
+        return False
+    return float(np.float32(value)) != value and _is_long(value, "float64")
 
 
 def _is_long(value: Any, precision: str) -> bool:

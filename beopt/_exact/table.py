@@ -1,7 +1,7 @@
 """A table of rationals, in the cheapest form that is still exact."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from fractions import Fraction
 from typing import Any, NamedTuple
 
@@ -19,6 +19,8 @@ from beopt._exact.reading import Reading
 
 _DENOMINATOR_BITS = 400
 _BLOCK_TERMS = 500_000
+_FEW_CELLS = 1_000  # up to this, a time limit needs no checkpoints
+_TINY_CELLS, _TINY_DENOMINATOR_BITS = 100, 4_000  # few cells can afford a long denominator
 
 
 class Table:
@@ -46,8 +48,9 @@ class Table:
         self._cells: NDArray[Any]
         self._denominator = 1
         if array.dtype in (np.float64, np.float32):
-            for position in np.argwhere(~(np.abs(array.astype(float)) < 1e299))[:100]:
-                rational(array[tuple(position)], arrays.place(name, position))
+            if not float(np.abs(array).max()) < 1e299:
+                for position in np.argwhere(~(np.abs(array.astype(float)) < 1e299))[:100]:
+                    rational(array[tuple(position)], arrays.place(name, position))
             self._cells = array.copy()
         elif array.dtype.kind in "biu" and np.abs(array.astype(float)).max() < 2**61:
             self._cells = array.astype(np.int64)
@@ -94,6 +97,11 @@ def _labelled(
 
 
 def _scaled(exact: Exact) -> tuple[NDArray[Any], int]:
+    """Integers and one denominator, or the fractions themselves and 1 if that would be too long."""
+    bits = _TINY_DENOMINATOR_BITS if exact.size <= _TINY_CELLS else _DENOMINATOR_BITS
+    if exact.size <= _FEW_CELLS and (whole := _few_integers(exact.flat, bits)):
+        fits = max(map(abs, whole[0]), default=0) < 2**61
+        return np.array(whole[0], np.int64 if fits else object).reshape(exact.shape), whole[1]
     denominator = arrays.common_denominator(exact.flat, _DENOMINATOR_BITS)
     if denominator is None:
         return exact, 1
@@ -101,8 +109,20 @@ def _scaled(exact: Exact) -> tuple[NDArray[Any], int]:
     return (cells.astype(np.int64) if _largest(cells) < 2**61 else cells), denominator
 
 
+def _few_integers(values: Iterable[Fraction], bits: int) -> tuple[list[int], int] | None:
+    """`_scaled` for so few numbers that NumPy's calls would cost more than the arithmetic."""
+    terms = [value.as_integer_ratio() for value in values]
+    common = 1
+    for denominator in {denominator for _, denominator in terms}:
+        if (common := math.lcm(common, denominator)).bit_length() > bits:
+            return None
+    return [numerator * (common // denominator) for numerator, denominator in terms], common
+
+
 def _by_rows(rows_of: Callable[[slice], NDArray[Any]], shape: Sequence[int]) -> NDArray[Any]:
     """An array built a few rows at a time, so that a time limit can end the work."""
+    if math.prod(shape) <= _FEW_CELLS:
+        return rows_of(slice(None))
     parts = [rows_of(rows) for rows in chunks(shape[0], math.prod(shape[1:]))]
     return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
@@ -113,7 +133,9 @@ def _by_cells(convert: Callable[[NDArray[Any]], NDArray[Any]], cells: NDArray[An
 
 
 def _largest(cells: NDArray[Any]) -> int:
-    return int(np.abs(cells).max(initial=0))
+    if cells.size <= _TINY_CELLS:
+        return max(map(abs, cells.ravel().tolist()), default=0)
+    return int(np.abs(cells).max())
 
 
 def _build(cells: NDArray[Any], denominator: int) -> Table:
@@ -170,23 +192,22 @@ def machine_integers(table: Table) -> Integers | None:
     return Integers(cells, table._denominator, _largest(cells)) if cells.dtype == np.int64 else None
 
 
-def integer_rows(table: Table) -> tuple[list[list[int]], int] | None:
-    """The numerators as Python's integers, and their denominator, unless that is very long."""
-    cells, denominator = _arithmetic_form(table)
-    rows = cells.tolist()
-    return (rows, denominator) if cells.dtype != object or _all_integers(rows) else None
-
-
-def _all_integers(rows: list[list[Any]]) -> bool:
-    return all(type(cell) is int for row in rows for cell in row)
+def integer_cells(table: Table) -> tuple[list[int], int] | None:
+    """A small table's numerators, row after row, and their denominator, unless that is long."""
+    cells = table._cells.ravel()
+    if cells.dtype.kind == "f":
+        floats = cells.tolist() if cells.itemsize == 8 else cells
+        return _few_integers(map(rational, floats), _DENOMINATOR_BITS)
+    numerators = cells.tolist()
+    return (numerators, table._denominator) if set(map(type, numerators)) == {int} else None
 
 
 def cell_bytes(table: Table) -> int:
     """About how much memory an entry takes once it is in a form for arithmetic."""
-    sample = table._cells.flat[:: max(1, table._cells.size // 50)]
-    if sample.dtype != object:
-        return 8 if sample.dtype.kind == "i" else 50
-    return max(map(number_bytes, sample), default=8)
+    cells = table._cells
+    if cells.dtype.kind != "O":
+        return 8 if cells.dtype.kind == "i" else 50
+    return max(map(number_bytes, cells.flat[:: max(1, cells.size // 50)]), default=8)
 
 
 def number_bytes(number: Fraction | int) -> int:
@@ -244,6 +265,8 @@ def inner_products(left: Table, right: Table) -> Table:
     if object not in (a.dtype, b.dtype) and _largest(a) * _largest(b) * a.shape[1] < 2**61:
         shape = len(a), b.size // 100
         return _build(_by_rows(lambda rows: a[rows] @ b.T, shape), a_scale * b_scale)
+    if a.size * len(b) <= _FEW_CELLS and integer_cells(left) and integer_cells(right):
+        return _build(a.astype(object).dot(b.astype(object).T), a_scale * b_scale)
     from beopt._exact.linalg import product
 
     # Square blocks, since each side of a block is converted for FLINT anew.

@@ -7,6 +7,7 @@ integers give simpler problems, so that counterexamples shrink.
 import math
 from collections.abc import Callable
 from fractions import Fraction
+from functools import lru_cache
 
 import numpy as np
 
@@ -25,17 +26,26 @@ Shape = tuple[int, int, int]
 CLASS_KINDS = ("finite", "product", "tabular", "linear")
 
 
-def _numbers(draw: Draw, shape: tuple[int, ...], most: int = 4, unit: int = 4) -> Exact:
+_fraction = lru_cache(maxsize=1_024)(Fraction)  # the same few numbers are drawn again and again
+
+
+def _integers(draw: Draw, shape: tuple[int, ...], most: int) -> np.ndarray:
     limits.at_most(math.prod(shape), 1_000_000, "the number of random entries")
-    return arrays.objects(Fraction(draw(most), unit) for _ in range(math.prod(shape))).reshape(
-        shape
-    )
+    return np.array([draw(most) for _ in range(math.prod(shape))], np.int64)
+
+
+def _numbers(draw: Draw, shape: tuple[int, ...], most: int = 4, unit: int = 4) -> Exact:
+    numerators = _integers(draw, shape, most).tolist()
+    return arrays.objects([_fraction(x, unit) for x in numerators]).reshape(shape)
 
 
 def _distributions(draw: Draw, shape: tuple[int, ...]) -> Exact:
-    weights = _numbers(draw, shape, most=3)
-    weights[..., 0] += weights.sum(axis=-1) == 0
-    return weights / weights.sum(axis=-1, keepdims=True)
+    masses = []
+    for weights in _integers(draw, shape, 3).reshape(-1, shape[-1]).tolist():
+        weights[0] += not any(weights)
+        total = sum(weights)
+        masses += [_fraction(weight, total) for weight in weights]
+    return arrays.objects(masses).reshape(shape)
 
 
 def _signed(draw: Draw, shape: tuple[int, ...]) -> Exact:
@@ -101,8 +111,9 @@ def drawn_problem(
             ]
         if realizable and not complete:
             layers = [[*step, optimal] for step, optimal in zip(layers, mdp.optimal_q)]
-        functions = ProductClass(layers)
-        if kind == "finite":  # the last layers are those of Q*
+        if kind == "product":
+            functions = ProductClass(layers)
+        else:  # the last layers are those of Q*
             members = [
                 [step[min(i, len(step) - 1)] for step in layers] for i in range(len(layers[0]))
             ]

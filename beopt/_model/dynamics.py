@@ -1,11 +1,14 @@
 """One step of an MDP: sparse outcomes for each state-action pair."""
 
+import math
+import operator
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from fractions import Fraction
 from functools import cached_property
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -24,6 +27,7 @@ Law = dict[int, Fraction]  # positive masses on states, or on pairs s·A + a
 _SILENT_MISS, _GREATEST_MISS = Fraction(1, 10**6), Fraction(1, 10**4)
 _NOISE = {np.float64: Fraction(1, 10**14), np.float32: Fraction(1, 2**22)}
 _SHORT_BITS = 1_000  # of a denominator; past this, FLINT is much the faster
+_FEW_OUTCOMES = 1_000
 _rounded: ContextVar[list[str] | None] = ContextVar("rounded", default=None)
 
 
@@ -52,6 +56,8 @@ def probability_row(
 ) -> Row:
     """Check, merge and normalise the outcomes of one pair, computed in floats of `precision`."""
     listed = [outcome for outcome in outcomes if outcome[1]]
+    if row := plain_row(listed, precision):
+        return row
     total = sum((probability for _, probability, _ in listed), ZERO)
     if total != 1 or any(probability < 0 for _, probability, _ in listed):
         listed, total = _without_noise(listed, total, precision)
@@ -75,6 +81,28 @@ def probability_row(
     )
 
 
+def plain_row(outcomes: list[Outcome], precision: Any) -> Row | None:
+    """`probability_row` in integers for the usual case, and None for any other.
+
+    Usually the successors increase, no mass is negative or as small as noise, and the masses sum
+    to 1 but for the rounding of floats.
+    """
+    successors = [outcome[0] for outcome in outcomes]
+    if not all(map(operator.lt, successors, successors[1:])):
+        return None
+    terms = [outcome[1].as_integer_ratio() for outcome in outcomes]
+    unit = math.lcm(*{denominator for _, denominator in terms})
+    weights = [numerator * (unit // denominator) for numerator, denominator in terms]
+    total, least = sum(weights), min(weights, default=0)
+    if total == unit and least > 0:
+        return tuple(outcomes)
+    if least * _NOISE[precision].denominator <= unit:
+        return None
+    if abs(total - unit) * _SILENT_MISS.denominator > unit:
+        return None
+    return tuple((s, Fraction(w, total), reward) for (s, _, reward), w in zip(outcomes, weights))
+
+
 def _without_noise(
     outcomes: list[Outcome], total: Fraction, precision: Any
 ) -> tuple[list[Outcome], Fraction]:
@@ -94,8 +122,9 @@ class Dynamics:
     def __init__(self, rows: Iterable[Row], states: int) -> None:
         self.rows = tuple(rows)
         self.states = states
-        self.first = np.cumsum([0] + [len(row) for row in self.rows])
-        self.pair = np.repeat(np.arange(len(self.rows)), np.diff(self.first))
+        lengths = [len(row) for row in self.rows]
+        self.first = np.array([0, *accumulate(lengths)])
+        self.pair = np.arange(len(lengths)).repeat(lengths)
         self.successor = np.array([outcome[0] for row in self.rows for outcome in row])
         self.probability = arrays.objects(outcome[1] for row in self.rows for outcome in row)
         self.reward = arrays.objects(outcome[2] for row in self.rows for outcome in row)
@@ -112,9 +141,12 @@ class Dynamics:
     @cached_property
     def weights(self) -> tuple[Exact, Exact]:
         """The probabilities as integers, and the total of each pair."""
-        rows = np.split(self.probability, self.first[1:-1])
-        scaled = [arrays.as_integers(row) for row in paced(rows)]
-        return np.concatenate([w for w, _ in scaled]), arrays.objects(t for _, t in scaled)
+        weights, totals = [], []
+        for row in paced(self.rows):
+            terms = [mass.as_integer_ratio() for _, mass, _ in row]
+            totals.append(total := math.lcm(*{denominator for _, denominator in terms}))
+            weights += [numerator * (total // denominator) for numerator, denominator in terms]
+        return arrays.objects(weights), arrays.objects(totals)
 
     @cached_property
     def numbers(self) -> Table:
@@ -124,6 +156,8 @@ class Dynamics:
     def backup(self, values: Exact, pairs: Any = slice(None)) -> Exact:
         """r + E values(s′) at each of `pairs`."""
         checkpoint()
+        if not any(values):  # as at the last step
+            return self.mean_reward[pairs].copy()
         denominator = arrays.common_denominator(values, _SHORT_BITS)
         if denominator is None:
             from beopt._model.induction import long_backup
@@ -143,6 +177,8 @@ class Dynamics:
 
     def advance(self, law: Mapping[int, Fraction]) -> Law:
         """The law of the next state, from a law on pairs."""
+        if (short := self._advance_in_integers(law)) is not None:
+            return short
         following: Law = {}
         for pair, mass in paced(law.items()):
             for successor, probability, _ in self.rows[pair]:
@@ -151,6 +187,26 @@ class Dynamics:
                     following[successor] + flow if successor in following else flow
                 )
         return dict(sorted(following.items()))
+
+    def _advance_in_integers(self, law: Mapping[int, Fraction]) -> Law | None:
+        """`advance` with one gcd for each state, unless the outcomes are many or long."""
+        if len(self.pair) > _FEW_OUTCOMES:
+            return None
+        flows = []
+        for pair, mass in law.items():
+            numerator, denominator = mass.as_integer_ratio()
+            if denominator.bit_length() > _SHORT_BITS:
+                return None
+            for successor, probability, _ in self.rows[pair]:
+                top, bottom = probability.as_integer_ratio()
+                flows.append((successor, numerator * top, denominator * bottom))
+        unit, sums = 1, dict.fromkeys(sorted([flow[0] for flow in flows]), 0)
+        for denominator in {flow[2] for flow in flows}:
+            if (unit := math.lcm(unit, denominator)).bit_length() > _SHORT_BITS:
+                return None
+        for successor, numerator, denominator in flows:
+            sums[successor] += numerator * (unit // denominator)
+        return {successor: Fraction(total, unit) for successor, total in sums.items()}
 
     def matrix(self) -> Exact:
         """The dense (S·A, S) transition matrix."""

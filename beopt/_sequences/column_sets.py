@@ -15,16 +15,12 @@ Pair = tuple[int, int]  # a witness's row, and its column
 class ColumnSets:
     """`costs[j][g]` is the cost of row g at column j, and `thresholds` increase.
 
-    Unless the threshold is `shared`, each place of a sequence may take its own.
     `orderable[n]` has each set of n columns that is a valid sequence in some order, as a bit mask,
     with the thresholds at which it is.
     """
 
-    def __init__(
-        self, costs: Sequence[Sequence[int]], thresholds: Sequence[int], shared: bool = True
-    ) -> None:
-        self._costs, self._thresholds, self._shared = costs, thresholds, shared
-        self._all = (1 << len(thresholds)) - 1
+    def __init__(self, costs: Sequence[Sequence[int]], thresholds: Sequence[int]) -> None:
+        self._costs, self._thresholds = costs, thresholds
         # For each column: its bit, the rows that can witness it with their thresholds, its costs.
         self._witnesses = [
             (
@@ -38,11 +34,11 @@ class ColumnSets:
             )
             for j, own in enumerate(costs)
         ]
-        self.orderable: list[dict[int, int]] = [{0: self._all}]
+        self.orderable: list[dict[int, int]] = [{0: (1 << len(thresholds)) - 1}]
         self._loads = {0: [0] * len(costs[0]) if costs else []}
 
-    def grow(self) -> bool:
-        """Find the sets with one more column, and say whether there are any."""
+    def grow(self) -> None:
+        """Find the sets with one more column."""
         thresholds, longer, loads = self._thresholds, {}, {}
         for chosen, allowed in self.orderable[-1].items():
             load = self._loads[chosen]
@@ -58,16 +54,9 @@ class ColumnSets:
                 grown = chosen | bit
                 if grown not in longer:
                     longer[grown], loads[grown] = 0, list(map(add, load, costs))
-                longer[grown] |= reached if self._shared else self._all
+                longer[grown] |= reached
         self.orderable.append(longer)
         self._loads = loads
-        return bool(longer)
-
-    def longest(self) -> list[Pair]:
-        """A longest sequence."""
-        while self.grow():
-            pass
-        return self.sequence(len(self.orderable) - 2, self._all) or []
 
     def sequence(self, length: int, wanted: int) -> list[Pair] | None:
         """The sequence of `length` with the greatest of the thresholds `wanted`, if any."""
@@ -89,7 +78,6 @@ class ColumnSets:
         for j in members:
             if shorter.get(chosen ^ 1 << j, 0) >> bit & 1:
                 for row, cost in enumerate(self._costs[j]):
-                    threshold = self._thresholds[bit] if self._shared else cost
-                    if totals[row] - cost < threshold <= cost and cost >= self._thresholds[0]:
+                    if totals[row] - cost < self._thresholds[bit] <= cost:
                         return row, j
         raise AssertionError("a bug in beopt: a set of columns has no order")

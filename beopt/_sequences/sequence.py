@@ -17,7 +17,7 @@ from fractions import Fraction
 from typing import Any, NamedTuple
 
 from beopt._exact.numbers import ZERO
-from beopt._exact.pacing import paced
+from beopt._exact.pacing import checkpoint
 
 
 class Convention(NamedTuple):
@@ -31,17 +31,14 @@ class Convention(NamedTuple):
 
     def load(self, row: Sequence[Fraction], place: int) -> Fraction:
         """The sum of the costs of `row[:place]`."""
-        terms = [x.as_integer_ratio() for x in row[:place] if x is not ZERO]
-        unit = math.lcm(*{denominator for _, denominator in terms})  # so that no sum needs a gcd
-        total = sum([abs(n * (unit // denominator)) ** self.norm for n, denominator in terms])
-        return Fraction(total, unit**self.norm)
+        costs, unit = self.whole_costs(row[:place])
+        return Fraction(sum(costs), unit)
 
-    def least_scales(self, loads: Sequence[Fraction], eps: Fraction) -> list[Fraction]:
-        """The cost of the best ε′ for each place. If these fail, so does every other choice."""
-        floor = self.cost(eps)
-        if self.scale == "each":
-            return [max(floor, load) for load in loads]
-        return [floor if self.scale == "fixed" else max([floor, *loads])] * len(loads)
+    def whole_costs(self, values: Sequence[Fraction]) -> tuple[list[int], int]:
+        """The costs as integers over one denominator, so that no sum needs a gcd."""
+        terms = [(0, 1) if x is ZERO else x.as_integer_ratio() for x in values]
+        unit, norm = math.lcm(*[denominator for _, denominator in terms]), self.norm
+        return [abs(n * (unit // d)) ** norm if n else 0 for n, d in terms], unit**norm
 
     def squared(self, cost: Fraction) -> Fraction:
         """The square of the size that has this cost."""
@@ -70,7 +67,7 @@ class Chain:
 
 
 def empty_chain(eps: Fraction) -> Chain:
-    return Chain((), (), (), eps**2)
+    return Chain((), (), (), eps * eps)
 
 
 def checked_chain(
@@ -82,10 +79,27 @@ def checked_chain(
 ) -> Chain | None:
     """The chain if the sequence is valid, and otherwise None."""
     rows = tuple(map(tuple, values))
-    loads = [convention.load(row, place) for place, row in enumerate(paced(rows))]
-    scales = convention.least_scales(loads, eps)
-    for place, (row, load, scale) in enumerate(zip(rows, loads, scales)):
-        if not load <= scale < convention.cost(row[place]):
+    norm, scale = convention
+    # Costs are pairs of a numerator and a denominator here, which compare faster than fractions.
+    floor = greatest = eps.numerator**norm, eps.denominator**norm
+    witnessed = []
+    for place, row in enumerate(rows):
+        checkpoint()
+        costs, unit = convention.whole_costs(row[: place + 1])
+        own, load = costs.pop(), sum(costs)
+        if own <= load:
             return None
-    greatest = convention.squared(max(scales)) if scales else eps**2
-    return Chain(tuple(witnesses), tuple(distributions), rows, greatest)
+        if _above((load, unit), greatest):
+            greatest = load, unit
+        witnessed.append((own, unit))
+    if scale == "fixed" and greatest is not floor:
+        return None
+    shared = floor if scale == "each" else greatest  # the least ε′ that every witness must pass
+    if not all(_above(own, shared) for own in witnessed):
+        return None
+    scale_squared = convention.squared(Fraction(*greatest))
+    return Chain(tuple(witnesses), tuple(distributions), rows, scale_squared)
+
+
+def _above(first: tuple[int, int], second: tuple[int, int]) -> bool:
+    return first[0] * second[1] > second[0] * first[1]

@@ -80,7 +80,7 @@ class TableStage(Stage):
 
     def prepare(self, floor: int, budget: Budget) -> None:
         named = (self._source.preview or self._source.build)(budget)
-        if named.complete and self._method == "search" and self._solve_tiny(named):
+        if named.complete and self._method == "search" and self._solve_tiny(named, floor):
             return
         self._start(named, floor, budget)
         if self._source.preview and not named.complete:
@@ -110,13 +110,14 @@ class TableStage(Stage):
             self._tried = search.beam.tried
         self._work = None
 
-    def _solve_tiny(self, named: NamedTable) -> bool:
-        """Close the bracket at once, if the table is tiny."""
-        if not (answer := solve_tiny(named.table, self.eps, self._convention)):
+    def _solve_tiny(self, named: NamedTable, floor: int) -> bool:
+        """Settle the stage at once, if the table is tiny."""
+        if not (answer := solve_tiny(named.table, self.eps, self._convention, floor)):
             return False
-        self.offer(named.translate(answer.chain))
-        counted = self._counted(named, answer.rows, answer.columns, len(answer.chain))
-        self._learn_counted(counted or bound(len(answer.chain), "search"))
+        if answer.chain:
+            self.offer(named.translate(answer.chain))
+        counted = self._counted(named, answer.rows, answer.columns, answer.most)
+        self._learn_counted(counted or bound(answer.most, "search"))
         return True
 
     def _counted(self, named: NamedTable, rows: Census, columns: Census, most: int) -> Bound | None:

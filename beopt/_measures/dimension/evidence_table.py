@@ -59,7 +59,7 @@ class EvidenceTable:
         squares = [self.scale_squared] * len(self.values)
         if convention.scale == "each":
             loads = [convention.load(row, i) for i, row in enumerate(self.values)]
-            squares = list(map(convention.squared, convention.least_scales(loads, self.eps)))
+            squares = [max(self.eps**2, convention.squared(load)) for load in loads]
         sizes = np.sqrt(
             [
                 [float(min(x * x / square, Fraction(4))) for x in row[:_MOST_DRAWN]]

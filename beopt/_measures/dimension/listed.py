@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from beopt._exact import limits
+from beopt._exact import arrays, limits
 from beopt._exact import table as tables
 from beopt._exact.pacing import paced
 from beopt._exact.table import Table
@@ -119,6 +119,8 @@ class _BellmanTables:
         """All the links, or a fixed sample of them."""
         functions, (_, states, actions) = self.functions, self._mdp.shape
         links = functions.link_count(h)
+        if links * max(laws, states * actions) <= min(PREVIEW_SIDE, self._most_cells):
+            return np.arange(links)
         parts = functions.table(h), functions.table(h + 1), dynamics_of(self._mdp)[h].numbers
         cells = min(self._most_cells, MOST_BYTES // (2 * max(map(tables.cell_bytes, parts))))
         # The residuals of whole functions take no more room than the class itself.
@@ -143,5 +145,9 @@ class _BellmanTables:
 
 def law_table(found: Laws, points: int, count: int | None = None) -> Table:
     """The first `count` laws, or all of them, as rows of probabilities."""
-    laws = paced(found.laws[:count])
-    return tables.from_fractions(np.stack([dense_law(law, points) for law in laws]))
+    laws = found.laws[:count]
+    masses = arrays.zeros((len(laws), points))
+    for row, law in zip(masses, paced(laws)):
+        for point, mass in law.items():
+            row[point] = mass
+    return tables.from_fractions(masses)

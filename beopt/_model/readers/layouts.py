@@ -8,12 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from beopt._errors import InputError, brief, choice
-from beopt._exact import limits
+from beopt._exact import arrays, limits
 from beopt._exact.intake import Labelled, labelled_array, listed, place
 from beopt._exact.labels import Labels, alignment, as_names, leading
 from beopt._exact.numbers import bounded, rational, whole
 from beopt._exact.precision import precision_of
-from beopt._model.dynamics import Dynamics, Row, probability_row
+from beopt._model.dynamics import Dynamics, Row, plain_row, probability_row
 from beopt._model.readers.gaps import checked_rule, filled_step
 from beopt._model.readers.sparse import Sparse, holds_sparse, sparse_array
 from beopt._model.readers.states import Names, checked_names
@@ -125,6 +125,7 @@ class ModelArrays:
         rewards = r[tuple(support["SAT".index(axis)] for axis in "SAT" if axis in self._r_axes)]
         pairs, successors = support[0] * self.actions + support[1], support[2].tolist()
         precision = np.float32 if masses.dtype == np.float32 else np.float64
+        masses, rewards = arrays.plain_entries(masses), arrays.plain_entries(rewards)
         rows: dict[int, Row] = {}
         barred: dict[int, str] = {}
         for pair, members in _runs(pairs):
@@ -143,8 +144,10 @@ class ModelArrays:
                 )
                 for i in members
             ]
-            where = f"{self._place('transitions', h, s, a)} (state {s}, action {a})"
-            if any(mass for _, mass, _ in outcomes):
+            if row := plain_row(outcomes, precision):
+                rows[pair] = row
+            elif any(mass for _, mass, _ in outcomes):
+                where = f"{self._place('transitions', h, s, a)} (state {s}, action {a})"
                 rows[pair] = probability_row(outcomes, where, precision)
         self._check_unused_rewards(r, h, rows)
 
@@ -281,8 +284,8 @@ def _equal(first: Any, second: Any) -> bool:
 
 def _runs(ordered: NDArray[Any]) -> Iterator[tuple[int, range]]:
     """Each distinct value, with the positions that hold it."""
-    values, first, counts = np.unique(ordered, return_index=True, return_counts=True)
-    return zip(values.tolist(), map(range, first.tolist(), (first + counts).tolist()))
+    edges = [0, *(np.flatnonzero(ordered[1:] != ordered[:-1]) + 1).tolist()] if len(ordered) else []
+    return zip(ordered[edges].tolist(), map(range, edges, [*edges[1:], len(ordered)]))
 
 
 def _is_minus_infinity(reward: Any) -> bool:
