@@ -2,7 +2,7 @@
 
 import argparse
 
-from benchmarks import commands, dimensions, learners, limits
+from benchmarks import commands, dimensions, learners, limits, proofs
 from benchmarks.harness import Log, Row
 
 SUITES = {
@@ -12,6 +12,7 @@ SUITES = {
         *(learners.golf_steps, learners.golf_runs, commands.startup, learners.olive_runs),
         *(dimensions.continuous, dimensions.profile, commands.loading, commands.sweep),
         *(dimensions.sizes, learners.step_sizes, limits.time_limits, limits.time_limits_with_files),
+        proofs.proofs,
     )
 }
 

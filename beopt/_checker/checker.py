@@ -50,6 +50,7 @@ MOST_ENTRIES = 2_000_000  # of one table, or of the laws of one step
 MOST_BITS = 2**31  # of one table, once its entries have a common denominator
 MOST_DERIVED = 100_000_000  # entries, over all the tables and laws of a certificate
 MOST_KEPT = 10_000_000  # entries, over the goals that one proof keeps for later use
+LAW_ENTRIES = 10  # what a law or a pattern counts as, beside its own entries
 MOST_COORDINATES = 200  # of the matrix in a determinant bound
 
 ZERO = Fraction(0)
@@ -176,12 +177,14 @@ class Process:
     def __init__(self, given: dict[str, Any], shape: Sequence[int]) -> None:
         horizon, states, self.actions = shape
         require(given["horizon"] == horizon, "the MDP and the class differ in shape")
+        rows = listed(given["transitions"], "transitions")
+        require(len(rows) >= states * self.actions, "some pair has no transition row")
         state = self._reader(given["states"], states, "state")
         action = self._reader(given["actions"], self.actions, "action")
         start = ((state(name), number(mass)) for name, mass in given["start"].items())
         self.start = distribution(start, "the start")
         self._rows: dict[tuple[int | None, int], tuple[Fraction, Law]] = {}
-        for row in listed(given["transitions"], "transitions"):
+        for row in rows:
             if "outcomes" in row:
                 triples = keyed(row, "a transition row", "state action outcomes", "step")[
                     "outcomes"
@@ -204,11 +207,13 @@ class Process:
     @staticmethod
     def _reader(names: Any, size: int, what: str) -> Callable[[Any], int]:
         """`names` is a list of names or a count."""
-        index = {str(i): i for i in range(size)}
-        if names != size:
+        if names == size:  # JSON writes an index as text where it is a key
+            index = {name: i for i in range(size) for name in (i, str(i))}
+        else:
             index = {name: i for i, name in enumerate(listed(names, f"the list of {what}s", size))}
-        require(len(index) == size, f"two {what}s have one name")
-        return lambda name: position(index.get(str(name), str(name)), size, what)
+            require(len(index) == size, f"two {what}s have one name")
+            require(all(type(name) is str for name in names), f"the name of a {what} is not text")
+        return lambda name: position(index.get(name, str(name)), size, what)
 
     def row(self, h: int, pair: int) -> tuple[Fraction, Law]:
         """The mean reward, and the law of the next state."""
@@ -282,18 +287,25 @@ class Functions:
         require(found, "the class is empty")
         return len(found)
 
-    def _design(self, h: int) -> tuple[list[Vector], int]:
-        """The row of each pair, and the length of θ."""
-        if self.kind == "tabular":
-            pairs = self.states * self.actions
-            return [{pair: Fraction(1)} for pair in range(pairs)], pairs
+    def _features(self, h: int) -> Any:
         features = self._given["features"]
-        rows = self.by_pair(self._at(h, "features") if _depth(features) == 4 else features)
-        return [sparse(numbers(row, "a feature", len(rows[0]))) for row in rows], len(rows[0])
+        return self._at(h, "features") if isinstance(features[0][0][0], list) else features
+
+    def width(self, h: int) -> int:
+        """The length of θ."""
+        return (
+            self.states * self.actions if self.kind == "tabular" else len(self._features(h)[0][0])
+        )
+
+    def _design(self, h: int) -> list[Vector]:
+        width = self.width(h)
+        if self.kind == "tabular":
+            return [{pair: Fraction(1)} for pair in range(width)]
+        return [sparse(numbers(row, "a feature", width)) for row in self.by_pair(self._features(h))]
 
     def _region(self, h: int) -> Region:
         """The box of a polytope is left empty here. `Claim.region` gives it one."""
-        width = self.design(h)[1]
+        width = self.width(h)
         if self.kind == "tabular":
             low, high = (
                 numbers(self.by_pair(end) if isinstance(end, list) else [end] * width, "a bound")
@@ -305,7 +317,8 @@ class Functions:
             limits = numbers(self._at(h, "b"), "b", len(rows))
             return Region([], [], inequalities=list(zip(rows, limits)))
         norm, radius = self._given["norm"], number(self._at(h, "radius"))
-        require(norm in (1, 2, "inf") and radius > 0, "the norm or the radius is invalid")
+        known = type(norm) in (int, str) and norm in (1, 2, "inf")
+        require(known and radius > 0, "the norm or the radius is invalid")
         return Region([-radius] * width, [radius] * width, None if norm == "inf" else norm, radius)
 
     def layer(self, h: int, name: Any) -> list[Fraction]:
@@ -316,8 +329,7 @@ class Functions:
         if self.kind == "product":
             layer = self._at(h, "layers")[position(name, self.count(h), "layer")]
             return numbers(self.by_pair(layer), "a layer")
-        (design, width), region = self.design(h), self.region(h)
-        theta = numbers(name, "the parameters", width)
+        theta, region = numbers(name, "the parameters", self.width(h)), self.region(h)
         for i, (low, x, high) in enumerate(zip(region.low, theta, region.high)):
             if not low <= x <= high:
                 fault = "exceed the radius" if region.radius else "leaves the box"
@@ -327,16 +339,12 @@ class Functions:
             require(inside, f"parameters of step {h} exceed the radius {show(region.radius)}")
         for i, (row, limit) in enumerate(region.inequalities):
             require(dot(row, theta) <= limit, f"parameters of step {h} break inequality {i}")
-        return theta if self.kind == "tabular" else [dot(row, theta) for row in design]
+        return theta if self.kind == "tabular" else [dot(row, theta) for row in self.design(h)]
 
     def greedy(self, layer: list[Fraction]) -> list[int]:
         """The action at each state. A tie goes to the lowest."""
         rows = (layer[s * self.actions : (s + 1) * self.actions] for s in range(self.states))
         return [row.index(max(row)) for row in rows]
-
-
-def _depth(value: Any) -> int:
-    return 1 + _depth(value[0]) if isinstance(value, list) else 0
 
 
 class Claim:
@@ -354,6 +362,7 @@ class Claim:
         require(self.eps > 0, "eps is not positive")
         require(type(self.norm) is int and self.norm in (1, 2), "the norm must be 1 or 2")
         require(self.scale in ("common", "fixed", "each"), "the scale is of no known kind")
+        require(self.base in (None, "any") or type(self.base) is int, "the base is malformed")
         require(self.base is None or self.question == "eluder", "only `eluder` has a base")
         self.extents: list[Any] = []  # evidence for `region`
         self.impossible: dict[tuple[int, Pattern], Any] = {}  # evidence for `can_play`
@@ -485,7 +494,7 @@ class Claim:
         everywhere = self.family in (None, "dirac", "custom")
         states = range(self.states) if everywhere else self.reachable(h)
         count = 1 if self.kind == "v" else self.actions
-        self.derive(len(states) * count, "the list of points")
+        self.derive(len(states) * count * LAW_ENTRIES, "the list of points")
         return [{s * count + a: Fraction(1)} for s in states for a in range(count)]
 
     def laws(self, h: int) -> list[Law]:
@@ -509,7 +518,11 @@ class Claim:
         for law in self._state_laws[h]:
             patterns = self.patterns(h, sorted(law), self.family == "greedy")
             found += [self.process.act(law, dict(pattern)) for pattern in patterns]
-            at_most(len(found) * (self.states + 20), MOST_ENTRIES, "the size of the list of laws")
+            at_most(
+                len(found) * (self.states + LAW_ENTRIES),
+                MOST_ENTRIES,
+                "the size of the list of laws",
+            )
         return distinct(found)
 
     def patterns(self, h: int, states: Sequence[int], greedy: bool = True) -> list[Pattern]:
@@ -521,14 +534,16 @@ class Claim:
             return [tuple((s, policy[s]) for s in states) for policy in policies]
         found: list[Pattern] = [()]
         for s in states:
-            self.derive(len(found) * self.actions * (len(states) + 20), "the list of patterns")
+            self.derive(
+                len(found) * self.actions * (len(states) + LAW_ENTRIES), "the list of patterns"
+            )
             longer = ((*pattern, (s, a)) for pattern in found for a in range(self.actions))
             found = [pattern for pattern in longer if not greedy or self.can_play(h, pattern)]
         return found
 
     def preferences(self, h: int, pattern: Pattern) -> tuple[list[Inequality], list[bool]]:
         """The inequalities on a θ that plays the pattern, and which of them are strict."""
-        design, rows = self.functions.design(h)[0], list(self.region(h).inequalities)
+        design, rows = self.functions.design(h), list(self.region(h).inequalities)
         strict = [False] * len(rows)
         for s, a in pattern:
             for other in (b for b in range(self.actions) if b != a):
@@ -561,7 +576,7 @@ class Claim:
         require(all(map(operator.le, region.low, region.high)), f"the box of step {h} is empty")
         if self.functions.kind != "polytope":
             return region
-        width, rows = self.functions.design(h)[1], region.inequalities
+        width, rows = self.functions.width(h), region.inequalities
         evidence = listed(listed(self.extents, "extents", self.horizon)[h], "extents", 2 * width)
         for (i, sign), given in zip(itertools.product(range(width), (-1, 1)), evidence):
             y = numbers(given, "the multipliers of an extent", len(rows))
@@ -639,7 +654,7 @@ def replay(root: Any, steps: Any, apply: Callable[[Any, str, list[int]], Iterabl
     require(used == len(steps), f"the proof is complete after {used} of its {len(steps)} steps")
 
 
-_STEP = re.compile(r"[a-z]{1,10}(?: [0-9]{1,4000}){0,10000}")
+_STEP = re.compile(r"[a-z]{1,10}(?: [0-9]{1,18}){0,10000}")
 
 
 class Goal(NamedTuple):
@@ -714,8 +729,14 @@ class Table:
             return self.weigh(goal, arguments) if rule == "weigh" else self.last(goal, arguments)
         if rule in ("first", "skim") and not arguments:
             return self.first(goal, forget=rule == "skim")
-        rules = {"split": self.split, "row": self.without_row, "column": self.without_column}
-        rules |= {"keep": self.keep, "like": self.like}
+        if rule == "split":
+            return self.split(goal, *listed(arguments, "the entry", 2))
+        rules: dict[str, Callable[[Goal, int], Iterable[Goal]]] = {
+            "row": self.without_row,
+            "column": self.without_column,
+            "keep": self.keep,
+            "like": self.like,
+        }
         require(rule in rules and len(arguments) == 1, "there is no such rule")
         return rules[rule](goal, arguments[0])
 
@@ -749,8 +770,10 @@ class Table:
         """The goal's range, once one condition has put its t in low..high."""
         return (goal.low, goal.high) if self.each else (max(goal.low, low), min(goal.high, high))
 
-    def split(self, goal: Goal, t: int) -> Iterable[Goal]:
-        """The common scale is at most t, or above it."""
+    def split(self, goal: Goal, row: int, column: int) -> Iterable[Goal]:
+        """The common t is below this entry, or it is not."""
+        require(row in goal.rows and column in goal.columns, "the goal has no such entry")
+        t = self.cost[row][column] - 1
         require(not self.each and goal.low <= t < goal.high, "the range cannot be split there")
         return goal._replace(high=t), goal._replace(low=t + 1)
 
@@ -769,21 +792,23 @@ class Table:
 
         `skim` then forgets the loads of the rows that are left, which only makes a goal easier.
         """
-        goals = []
-        for column in goal.columns:
+
+        def after(column: int) -> tuple[int, int, dict[int, int]]:
             entries = [(row, load, self.cost[row][column]) for row, load in goal.rows.items()]
             able = [(load, own) for _, load, own in entries if own > max(goal.low, load)]
             low, high = self._scales(goal, min(able)[0], max(own for _, own in able) - 1)
             rows = {row: load + own for row, load, own in entries if load + own <= high}
-            if self.each or len(rows) >= goal.need - 1:
-                goals.append((column, low, high, dict.fromkeys(rows, 0) if forget else rows))
-        for column, low, high, rows in sorted(
-            goals, key=lambda g: (-len(g[3]), sum(g[3].values()))
-        ):
+            return low, high, dict.fromkeys(rows, 0) if forget else rows
+
+        order = []  # the easiest goal first, so that others may be like it
+        for column in goal.columns:
+            if len(rows := after(column)[2]) >= goal.need - 1 or self.each:
+                order.append((-len(rows), sum(rows.values()), column))
+        for _, _, column in sorted(order):
+            low, high, rows = after(column)
             later = [(row, load + self.cost[row][column]) for row, load in goal.later]
-            yield Goal(
-                goal.need - 1, low, high, [j for j in goal.columns if j != column], rows, later
-            )
+            others = [j for j in goal.columns if j != column]
+            yield Goal(goal.need - 1, low, high, others, rows, later)
 
     def _prices(self, goal: Goal, weights: list[int]) -> tuple[int, list[int]]:
         """The weighted sum of the later loads, and what each column would add to it."""
@@ -819,17 +844,18 @@ class Table:
         need, low, high, columns, rows, later = goal
         *old, new = weights
         (loads, prices), mass = self._prices(goal, old), sum(old)
-        costs = {row: [self.cost[row][j] for j in columns] for row in rows}
-        for row in sorted(rows, key=lambda r: sum([c if c < high else high for c in costs[r]])):
-            own_load = rows[row] + sum(sorted(costs[row])[: need - 1])
-            if own_load > high:
+
+        def weight(row: int) -> int:
+            return sum([c if c < high else high for c in map(self.cost[row].__getitem__, columns)])
+
+        for row in sorted(rows, key=weight):  # the easiest goals first
+            costs = list(map(self.cost[row].__getitem__, columns))
+            if (own_load := rows[row] + sum(sorted(costs)[: need - 1])) > high:
                 continue
-            mixed = sorted([price + new * cost for price, cost in zip(prices, costs[row])])
+            mixed = sorted([price + new * cost for price, cost in zip(prices, costs)])
             least = loads + new * rows[row] + sum(mixed[: need - 1])
             floor = max(low, own_load)
-            able = [
-                (p, -cost, j) for p, cost, j in zip(prices, costs[row], columns) if cost > floor
-            ]
+            able = [(p, -cost, j) for p, cost, j in zip(prices, costs, columns) if cost > floor]
             for price, _, column in sorted(able):
                 top = min(high, self.cost[row][column] - 1)  # this element's t is at most this
                 if least + price > mass * (high if self.each else top) + new * top:
@@ -890,7 +916,7 @@ class Space:
     def __init__(self, claim: Claim, h: int, laws: list[Law]) -> None:
         require(claim.kind != "v", "a continuous class has no proofs for the V-type")
         self.claim, self.h, self.region = claim, h, claim.region(h)
-        design, width = claim.functions.design(h)
+        design, width = claim.functions.design(h), claim.functions.width(h)
         claim.derive(sum(map(len, laws)) * max(map(len, design)) + width, "the vectors of the laws")
         self.has_next = claim.question == "be" and h + 1 < claim.horizon
         self.signs = (1, -1) if claim.question == "be" else (1,)  # −(f − g) is a difference too
@@ -918,7 +944,7 @@ class Space:
         claim = self.claim
         low, high = [ZERO] * claim.states, [ZERO] * claim.states
         for s in self.successors:
-            design, region = claim.functions.design(self.h + 1)[0], claim.region(self.h + 1)
+            design, region = claim.functions.design(self.h + 1), claim.region(self.h + 1)
             rows = design[s * claim.actions : (s + 1) * claim.actions]
             low[s] = max(-region.greatest(combine([(-1, row)])) for row in rows)
             high[s] = max(region.greatest(row) for row in rows)
@@ -939,7 +965,7 @@ class Space:
             return [first, (g, region, region.inequalities)]
         if piece is None:
             return [first, (values, self.values, ())]
-        design, policy = claim.functions.design(self.h + 1)[0], dict(piece)
+        design, policy = claim.functions.design(self.h + 1), dict(piece)
         linear = combine((v, design[s * claim.actions + policy[s]]) for s, v in values.items())
         return [first, (linear, claim.region(self.h + 1), claim.preferences(self.h + 1, piece)[0])]
 
@@ -1098,6 +1124,7 @@ _RULES = {
     "sets": "by_pattern cuts bands",
     "determinant": "by_points weights factor",
 }
+_MALFORMED = (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, RecursionError)
 
 
 def cases(claim: Claim) -> Iterator[tuple[int, int | None]]:
@@ -1206,7 +1233,7 @@ def check(document: Any, pace: Callable[[], Any] = lambda: None) -> Verdict:
         return Verdict(document["lower"], upper, _in_words(claim, document))
     except Invalid as fault:
         return Verdict(None, None, f"INVALID: {fault}.")
-    except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError) as error:
+    except _MALFORMED as error:
         return Verdict(None, None, f"INVALID: the certificate is malformed ({error!r:.80}).")
 
 

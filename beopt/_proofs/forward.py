@@ -22,9 +22,9 @@ def forward(table: Table, goal: Goal, hints: Hints) -> Step:
         hints["outline"] = outline
         row = outline.forced(live)
         return ("skim", []) if row is None else ("row", [row])
-    entries = {table.cost[row][j] for row in goal.rows for j in goal.columns}
+    entries = {table.cost[row][j]: [row, j] for row in goal.rows for j in goal.columns}
     if undecided := sorted(cost for cost in entries if goal.low < cost <= goal.high):
-        return "split", [undecided[len(undecided) // 2] - 1]
+        return "split", entries[undecided[len(undecided) // 2]]
     hints["outline"] = outline
     return _free_first(table, goal) or free_last(table, goal) or ("first", [])
 

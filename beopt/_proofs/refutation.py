@@ -90,14 +90,15 @@ class Refutation:
         if not self._stack or frame.line == len(self._lines) - 1:
             return  # a goal that took one step is not worth remembering
         goal = frame.goal
-        self._stack[-1].refuted.append((goal, frame.line))
+        if len(siblings := self._stack[-1].refuted) < _COMPARED:
+            siblings.append((goal, frame.line))
         if self._room > 0 and (key := self._key(goal)) is not None:
             self._room -= _entries(goal)
             self._memory[key].append((goal, frame.line))
 
     def _easier(self, goal: Goal, parent: _Frame) -> int | None:
         known = self._memory.get(self._key(goal), ())
-        for other, line in (*parent.refuted[:_COMPARED], *known[-_COMPARED:]):
+        for other, line in (*parent.refuted, *known[-_COMPARED:]):
             if self._table.easier(other, goal):
                 return line if self._cite(other, line) else None
         return None

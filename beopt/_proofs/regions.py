@@ -6,11 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from beopt._checker.checker import Claim, Inequality, Pattern
+from beopt._checker.checker import Claim, Inequality, Pattern, Region, at_most
 from beopt._exact import arrays, linalg
 from beopt._exact.arrays import Exact
 from beopt._exact.numbers import exact_text
+from beopt._exact.pacing import checkpoint
 from beopt._exact.simplex import Polyhedron
+
+_MOST_ROWS = 400  # of the exact LP for one pattern, which no time limit can cut short
 
 
 def written(value: Fraction) -> int | str:
@@ -27,9 +30,9 @@ class InquiringClaim(Claim):
         if self.functions.kind == "polytope":
             self.extents = [[] for _ in range(self.horizon)]
 
-    def bounded_region(self, h: int) -> Any:
+    def bounded_region(self, h: int) -> Region:
         if self.extents and not self.extents[h]:
-            rows, width = self.functions.region(h).inequalities, self.functions.design(h)[1]
+            rows, width = self.functions.region(h).inequalities, self.functions.width(h)
             self.extents[h] = list(_extents(*_dense(list(rows), width)))
         return super().bounded_region(h)
 
@@ -38,7 +41,8 @@ class InquiringClaim(Claim):
         if self.functions.kind != "tabular" and not known:
             self.pace()
             rows, strict = self.preferences(h, pattern)
-            y = _contradiction(*_dense(rows, self.functions.design(h)[1]), np.array(strict, bool))
+            at_most(len(rows), _MOST_ROWS, "the number of inequalities of a pattern")
+            y = _contradiction(*_dense(rows, self.functions.width(h)), np.array(strict, bool))
             if y is None:
                 self._possible.add((h, pattern))
             else:
@@ -59,13 +63,23 @@ def _dense(rows: list[Inequality], width: int) -> tuple[Exact, Exact]:
     return matrix, arrays.objects(limit for _, limit in rows)
 
 
+def _identity(size: int) -> Exact:
+    return np.eye(size, dtype=int).astype(object)
+
+
 def _extents(matrix: Exact, limits: Exact) -> Iterator[list[int | str]]:
     """For each parameter and sign, the dual solution of the LP that gives its extreme."""
     polyhedron = Polyhedron(matrix, limits)
-    for axis in np.eye(matrix.shape[1], dtype=int).astype(object):
+    for axis in _identity(matrix.shape[1]):
         for direction in (-axis, axis):
-            basis, y = list(polyhedron.maximise(direction).rows), arrays.zeros(len(limits))
-            y[basis] = direction.dot(linalg.pseudo_inverse(matrix[basis]))
+            checkpoint()
+            tight = np.flatnonzero(matrix.dot(polyhedron.maximise(direction).point) == limits)
+            # A multiple of the direction is a combination of the tight rows, with weights ≥ 0.
+            sums, signs = np.vstack([matrix[tight], -direction]).T, _identity(len(tight) + 1)
+            weights = linalg.cone_point(signs[-1:], np.vstack([signs, sums, -sums]))
+            assert weights is not None
+            y = arrays.zeros(len(limits))
+            y[tight] = weights[:-1] / weights[-1]
             yield list(map(written, y))
 
 
@@ -75,10 +89,10 @@ def _contradiction(matrix: Exact, limits: Exact, strict: np.ndarray) -> Exact | 
     The box or the ball of a linear class plays no part: it holds a multiple of every θ.
     """
     slacks = np.column_stack([-matrix, limits])  # on (t·θ, t), with t > 0
-    positive = np.eye(slacks.shape[1], dtype=int)[-1:].astype(object)
+    positive = _identity(slacks.shape[1])[-1:]
     if linalg.cone_point(np.vstack([slacks[strict], positive]), slacks[~strict]) is not None:
         return None
-    identity = np.eye(len(limits), dtype=int).astype(object)
+    identity = _identity(len(limits))
     gain = strict.astype(int).astype(object) - limits
     y = linalg.cone_point(gain[None], np.vstack([identity, matrix.T, -matrix.T, -limits]))
     return None if y is None else y / y.max()

@@ -9,7 +9,7 @@ from beopt._proofs.forward import forward, forward_key
 from beopt._proofs.refutation import Refutation
 from beopt._runtime.budget import Stop
 
-_BRIEF_WORK = 20_000  # in checks of the budget; most tables need less
+_BRIEF_WORK = 1_000  # in checks of the budget
 _TURN = 20  # steps
 _FAVOUR = 5  # the share of the work that goes to the likelier direction, against 1
 

@@ -163,7 +163,7 @@ def test_circular_or_empty_evidence_is_refused(facts, cores, complaint):
         ([["row 0", "row 1", "count"]], "has a solution"),
         ([["column 7"]], "still open"),
         ([["weigh"]], "all 0"),
-        ([["split 99"]], "cannot be split"),
+        ([["split 0 1"]], "cannot be split"),
         ([["count"]], "2 elements are needed, and 2 rows and 2 columns are left"),
         ([["row -1"]], "whole numbers"),
         ([[]], "still open"),
@@ -199,7 +199,25 @@ def test_a_pattern_that_a_layer_plays_cannot_be_called_impossible():
                 claim.can_play(2, pattern)
 
 
-ODD = [None, True, -1, 0, 1, 2, 10**30, 0.5, "", "x", "1/0", "-1/3", "9" * 30_000, [], [[]], {}]
+ODD = [
+    None,
+    True,
+    -1,
+    0,
+    1,
+    2,
+    10**30,
+    0.5,
+    2.0,
+    "",
+    "x",
+    "1/0",
+    "-1/3",
+    "9" * 30_000,
+    [],
+    [[]],
+    {},
+]
 
 
 @pytest.fixture(scope="module")

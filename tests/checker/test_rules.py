@@ -54,7 +54,8 @@ def test_no_rule_loses_the_last_solution(scale):
         tidied = table.tidy(goal)
         assert tidied and solvable(table, tidied)
         steps = [("first", []), ("skim", []), ("count", [])]
-        steps += [(rule, [int(rng.integers(5))]) for rule in ("split", "row", "column", "like")]
+        steps += [(rule, [int(rng.integers(5))]) for rule in ("row", "column", "like")]
+        steps.append(("split", rng.integers(4, size=2).tolist()))
         for rule, extra in [("weigh", 0), ("last", 1)] * 2:
             steps.append((rule, rng.integers(4, size=len(tidied.later) + extra).tolist()))
         for rule, arguments in steps:
