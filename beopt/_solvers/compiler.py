@@ -13,36 +13,21 @@ from types import ModuleType
 from typing import Any, TypeVar
 
 from beopt._solvers import background
+from beopt._solvers.references import by_reference
+
+__all__ = ["Kernel", "by_reference", "inlined"]
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
-_Arrays = TypeVar("_Arrays", bound=tuple[Any, ...])
 
 _INTERPRETED_SECONDS = 0.6  # about the cost of loading a cached kernel
-_unregistered: list[tuple[Callable[..., Any], str]] = []  # with numba's option `inline`
+_unregistered: list[Callable[..., Any]] = []
 _lock = threading.Lock()
 
 
 def inlined(function: _Function) -> _Function:
     """Mark a function that kernels call. It must not allocate."""
-    _unregistered.append((function, "never"))
+    _unregistered.append(function)
     return function
-
-
-def merged(function: _Function) -> _Function:
-    """As `inlined`, for a thin wrapper with one caller, into whose source it is merged.
-
-    numba would otherwise optimise all that the wrapper calls once more.
-    """
-    _unregistered.append((function, "always"))
-    return function
-
-
-def by_reference(arrays: _Arrays) -> _Arrays:
-    """A named tuple that compiled code hands on as one pointer, and not array by array.
-
-    A kernel that begins with this compiles several times faster.
-    """
-    return arrays
 
 
 class Kernel:
@@ -108,8 +93,7 @@ def _compile(
     # Without the runtime there is no reference counting, which would dominate the inner loops.
     options = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
     while _unregistered:
-        helper, inline = _unregistered.pop()
-        register_jitable(forceinline=True, inline=inline, **options)(helper)
+        register_jitable(forceinline=True, **options)(_unregistered.pop())
     function.__qualname__ = f"{function.__name__}_{_source_digest(function, reads)}"
     signature = tuple(map(numba.typeof, example))
     with global_compiler_lock:  # so that no code of the user's is compiled with our setting

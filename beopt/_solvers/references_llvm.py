@@ -20,7 +20,7 @@ from numba.extending import (
     type_callable,
 )
 
-from beopt._solvers.compiler import by_reference
+from beopt._solvers.references import by_reference
 
 
 class Reference(types.Type):
