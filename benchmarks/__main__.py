@@ -2,7 +2,7 @@
 
 import argparse
 
-from benchmarks import commands, dimensions, learners, limits, proofs
+from benchmarks import commands, dimensions, learners, limits, proofs, tiny
 from benchmarks.harness import Log, Row
 
 SUITES = {
@@ -12,7 +12,7 @@ SUITES = {
         *(learners.golf_steps, learners.golf_runs, commands.startup, learners.olive_runs),
         *(dimensions.continuous, dimensions.profile, commands.loading, commands.sweep),
         *(dimensions.sizes, learners.step_sizes, limits.time_limits, limits.time_limits_with_files),
-        proofs.proofs,
+        *(proofs.proofs, tiny.tiny),
     )
 }
 

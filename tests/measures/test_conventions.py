@@ -195,3 +195,57 @@ def test_conventions_in_model_files_and_sweeps(tmp_path, cli):
             "norm": record["parameters"].get("norm", 2),
         }
         assert record["result"]["lower"] == beopt.eluder_dimension(problem, "1/2", **options).value
+
+
+@every_convention
+def test_a_complete_tabular_class_on_points_has_one_answer(options, tmp_path):
+    mdp = reference.random_problem("tabular", 0).mdp
+    box = beopt.TabularClass.for_mdp(mdp)
+    for result in (
+        beopt.be_dimension(mdp, box, "1/20", "dirac", **options),
+        beopt.eluder_dimension(box, "1/20", **options),
+    ):
+        assert result.value == 4
+        assert valid(result.evidence, result.eps, **options)
+        result.save_certificate(tmp_path / "c.json", upper=True)
+        check = beopt.check_certificate(tmp_path / "c.json")
+        assert check.lower == 4
+        assert check.upper in (4, None)
+
+
+@pytest.mark.parametrize("scale", ["fixed", "each"])
+def test_witnesses_that_can_be_shrunk_need_one_scale_only(scale, tmp_path):
+    halving, linear = beopt.load("linear-halving"), beopt.load("linear-mdp:states=2,horizon=2")
+    results = [
+        beopt.eluder_dimension(halving.functions, halving.eps, scale=scale),
+        beopt.be_dimension(linear.mdp, linear.functions, "1/10", "dirac", scale=scale),
+    ]
+    common = beopt.be_dimension(linear.mdp, linear.functions, "1/10", "dirac")
+    assert [result.value for result in results] == [halving.known[0].value, common.value]
+    members = reference.sampled_members(linear.functions, 30, np.random.default_rng(0))
+    assert (
+        beopt.be_dimension(linear.mdp, members, "1/10", "dirac", scale=scale).value <= common.value
+    )
+    for result in results:
+        assert valid(result.evidence, result.eps, 2, scale)
+        result.save_certificate(tmp_path / "c.json", upper=True)
+        check = beopt.check_certificate(tmp_path / "c.json")
+        assert check.lower == result.value <= (check.upper or result.value)
+
+
+def test_a_continuous_class_refuses_what_it_cannot_answer():
+    ball = beopt.LinearClass([[[1], [2]]], 1, horizon=1)
+    far = beopt.MDP([[[1], [1]]], [[5, 0]], horizon=1)
+    with pytest.raises(beopt.InputError, match="norm=1 is offered for"):
+        beopt.eluder_dimension(ball, "1/10", norm=1)
+    with pytest.raises(beopt.InputError, match="base is offered for"):
+        beopt.eluder_profile(ball, base="any")
+    with pytest.raises(beopt.InputError, match='scale="each"'):
+        beopt.be_dimension(far, ball, "1/10", "dirac", scale="each")
+
+
+def test_the_v_type_rank_of_a_block_mdp_stays_2_as_the_q_type_grows():
+    problems = [beopt.catalogue.get("block-mdp", observations=n) for n in (2, 3)]
+    q, v = ([beopt.bellman_rank(p.mdp, p.functions, kind).value for p in problems] for kind in "qv")
+    assert v == [2, 2]
+    assert 2 < q[0] < q[1]

@@ -80,18 +80,23 @@ class Question:
         return [(s.step, stage(s, sides=partial(self.sides, s.step))) for s in sources]
 
     def _continuous_stages(self, eps: Fraction, method: str, threads: int) -> list[Stage]:
-        from beopt._measures.dimension import continuous  # its solvers are slow to import
+        # Their solvers are slow to import.
+        from beopt._measures.dimension import continuous, continuous_conventions
 
         assert not isinstance(self.subject, Table)
-        if self.convention.norm != 2 or self.convention.scale == "each" or self.base is not None:
+        if self.base is not None:
             raise InputError(
-                'norm=1, scale="each" and base are offered for tables and listed classes'
+                f"base is offered for tables and listed classes; this one is {self.subject.kind}"
             )
         search = method, threads, self.convention.scale == "fixed"
         if self.name == "eluder":
-            return continuous.eluder_stages(self.subject, eps, *search)
-        assert self.mdp and self.family
-        return continuous.bellman_stages(self.mdp, self.subject, eps, self.family, *search)
+            stages = continuous.eluder_stages(self.subject, eps, *search)
+        else:
+            assert self.mdp and self.family
+            stages = continuous.bellman_stages(self.mdp, self.subject, eps, self.family, *search)
+        mdp = self.mdp if self.name == "be" else None
+        continuous_conventions.require_direct(self.convention, stages, self.subject, mdp)
+        return stages
 
     def sides(self, h: int) -> tuple[Side, Side]:
         """How a reason speaks of the witnesses and of the elements of step h."""
