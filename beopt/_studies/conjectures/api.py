@@ -150,9 +150,10 @@ def _search(
             f"space: expected spaces.tables(…) or spaces.problems(…), got {brief(space)}"
         )
     budget, progress = Budget(settings.time_limit), settings.progress
-    most = settings.max_instances
+    given = settings.max_instances
+    most = math.inf if given is None else whole(given, "max_instances")
     jobs = thread_count(None) if settings.jobs is None else whole(settings.jobs, "jobs")
-    search = Search(space, whole(settings.seed, "seed", least=0), budget, guided)
+    search = Search(space, whole(settings.seed, "seed", least=0), budget, guided, most)
     with live(name) if progress is True else nullcontext() as update:
 
         def report() -> None:
@@ -161,12 +162,7 @@ def _search(
             elif callable(progress):
                 progress(search.calls)
 
-        Runner(space, score, budget, jobs).run(
-            search,
-            settings.scheduler,
-            math.inf if most is None else whole(most, "max_instances"),
-            report,
-        )
+        Runner(space, score, budget, jobs).run(search, settings.scheduler, report)
     undecided = tuple(Undecided(search.walk.build(code), error) for code, error in search.errors)
     if undecided:
         message = f"{name}: no answer on {search.error_count:,} instances; see `undecided`"

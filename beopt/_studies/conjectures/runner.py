@@ -38,9 +38,7 @@ class Runner:
         self._client: Any = None
         self._waiting = False  # for a tally, so that being interrupted loses nothing else
 
-    def run(
-        self, search: Search, scheduler: str | None, most_calls: float, report: Callable[[], None]
-    ) -> None:
+    def run(self, search: Search, scheduler: str | None, report: Callable[[], None]) -> None:
         """`budget.stop` then says why the search was cut short, if it was."""
         with ExitStack() as stack:
             if scheduler:
@@ -48,7 +46,7 @@ class Runner:
             stack.enter_context(self._interruptible())
             try:
                 for tasks in search.rounds():
-                    self._run_round(search, tasks, most_calls, report)
+                    self._run_round(search, tasks, report)
                     if self._budget.stop:
                         return
             except KeyboardInterrupt:
@@ -56,13 +54,9 @@ class Runner:
             except WorkerDied:
                 self._stop(Stop.SOLVER_FAILURE)
 
-    def _run_round(
-        self, search: Search, tasks: list[Task], most_calls: float, report: Callable[[], None]
-    ) -> None:
+    def _run_round(self, search: Search, tasks: list[Task], report: Callable[[], None]) -> None:
         with closing(self._tallies(tasks)) as tallies:
             for task in tasks:
-                if search.calls >= most_calls:
-                    self._stop(Stop.SIZE_LIMIT)
                 if search.calls == search.error_count >= _HOPELESS_ERRORS:
                     self._stop(Stop.SOLVER_FAILURE)
                 if self._budget.stop:
@@ -80,6 +74,7 @@ class Runner:
                     self._stop(Stop.TIME_LIMIT)
                 if tally.refuted:
                     return
+            next(tallies, None)  # joblib keeps its workers only if it is read to the end
 
     def _stop(self, reason: Stop) -> None:
         self._budget.stop = self._budget.stop or reason
@@ -110,7 +105,8 @@ class Runner:
         calls = (delayed(_run_elsewhere)(*self._arguments(task)) for task in tasks)
         try:
             with pools.local_results(calls, self._jobs, ordered=True) as tallies:
-                yield from tallies
+                for tally in tallies:  # noqa: UP028 - the block must be the one to close them
+                    yield tally
         except TerminatedWorkerError:
             raise WorkerDied from None
         except (pickle.PicklingError, BrokenExecutor):

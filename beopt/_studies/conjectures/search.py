@@ -4,12 +4,14 @@ The plan depends on the seed and on the results of earlier rounds, and results a
 order of the plan. So the number of workers changes only how far a search gets in its time.
 """
 
+import itertools
 import math
+import sys
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from beopt._runtime.budget import Budget
+from beopt._runtime.budget import Budget, Stop
 from beopt._studies.conjectures.space import Code, Size, Space, Walk
 from beopt._studies.conjectures.tasks import (
     KEPT_ERRORS,
@@ -46,7 +48,10 @@ class _Coverage:
 
 
 class Search:
-    def __init__(self, space: Space, seed: int, budget: Budget, guided: bool) -> None:
+    def __init__(
+        self, space: Space, seed: int, budget: Budget, guided: bool, most_calls: float
+    ) -> None:
+        self._most_calls = most_calls
         self.walk = Walk(space)
         self.best: Scored | None = None
         self.errors: list[tuple[Code, str]] = []
@@ -96,13 +101,17 @@ class Search:
 
     def rounds(self) -> Iterator[list[Task]]:
         """A round may be cut short once a result refutes the claim."""
-        number = 0
-        while tasks := self._round(number):
-            yield tasks
-            number += 1
+        for number in itertools.count():
+            left = min(self._most_calls - self.calls, sys.maxsize)
+            batch = int(min(_FIRST_BATCH << min(number, 20), _LARGEST_BATCH, 1 + left // _SHARES))
+            if not (tasks := self._round(number, max(1, batch))):
+                return
+            if left <= 0 and not (self.refuted and isinstance(tasks[0], Shrinking)):
+                self._budget.stop = Stop.SIZE_LIMIT
+                return
+            yield tasks[: math.ceil(left / batch)] if left > 0 else tasks
 
-    def _round(self, number: int) -> list[Task]:
-        batch = min(_FIRST_BATCH << min(number, 20), _LARGEST_BATCH)
+    def _round(self, number: int, batch: int) -> list[Task]:
         width = 1 + number // 6  # wider rounds keep more workers busy
         for got in self._coverage.values():
             got.planned = got.listed
