@@ -2,7 +2,7 @@
 
 import argparse
 
-from benchmarks import commands, dimensions, learners, limits, proofs, tiny
+from benchmarks import commands, dimensions, learners, limits, measures, proofs, tiny
 from benchmarks.harness import Log, Row
 
 SUITES = {

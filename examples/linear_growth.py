@@ -2,14 +2,25 @@
 
 from fractions import Fraction
 
+from matplotlib.figure import Figure
+
 import beopt
 
-SCALES = [Fraction(1, 2**k) for k in range(7)]
+HALVINGS = range(7)
+STYLES = {2: ("#0072B2", "o"), 3: ("#D55E00", "s"), 4: ("#009E73", "^")}
 
-profiles = {}
-for d in (2, 3, 4):
-    problem = beopt.catalogue.get("linear-axes", d=d, n=8)
-    profiles[f"d = {d}"] = profile = beopt.eluder_profile(problem.functions, grid=SCALES)
-    print(f"d = {d}:", *(beopt.eluder_dimension(problem.functions, eps).value for eps in SCALES))
-beopt.plot(profiles, "linear_growth.pdf")
+figure = Figure(figsize=(3.3, 2.4), layout="constrained")
+axes = figure.subplots()
+for d, (colour, marker) in STYLES.items():
+    functions = beopt.catalogue.get("linear-axes", d=d, n=8).functions
+    solved = [beopt.eluder_dimension(functions, Fraction(1, 2**k)).value for k in HALVINGS]
+    print(f"d = {d}:", *solved)
+    axes.plot(HALVINGS, [d * (k + 1) for k in HALVINGS], color=colour, linewidth=1)
+    axes.plot(HALVINGS, solved, marker, color=colour, markersize=4, label=f"d = {d}")
+axes.set_xticks(HALVINGS, ["1", *(f"1/{2**k}" for k in HALVINGS[1:])])
+axes.set(xlabel="ε", ylabel="eluder dimension", ylim=0)
+axes.set_title("markers: solved;  lines: d·log₂(2/ε)", fontsize=9)
+axes.spines[["top", "right"]].set_visible(False)
+axes.legend(frameon=False, fontsize=9)
+figure.savefig("linear_growth.pdf")
 print("Each halving of ε adds d. The figure is linear_growth.pdf.")

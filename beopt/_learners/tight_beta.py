@@ -100,10 +100,10 @@ def _log_mixture_counts(inner: Parametric, episodes: int) -> Floats:
     pairs = inner.shape[1] * inner.shape[2]
     visited, log_episodes = min(pairs, episodes), math.log(episodes)
     by_pairs = visited / 2 * np.logaddexp(0, log_episodes - np.log(visited * _RIDGES))
-    if inner.width >= visited:
+    if inner.dimension >= visited:
         return by_pairs
-    bases = sum(math.comb(pairs, size) for size in range(1, inner.width + 1))
-    by_features = math.log(bases) + inner.width / 2 * np.logaddexp(
+    bases = sum(math.comb(pairs, size) for size in range(1, inner.dimension + 1))
+    by_features = math.log(bases) + inner.dimension / 2 * np.logaddexp(
         0, log_episodes - np.log(_RIDGES)
     )
     return np.minimum(by_pairs, by_features)

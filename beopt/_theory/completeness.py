@@ -207,7 +207,8 @@ class _Step:
             layer = self._class.layer(self._h + 1, theta).reshape(self._class.shape[1:])
             backup = self._step.backup(layer.max(axis=1))
             lower, _, pair = distance(self._functions, self._h, backup, self._budget)
-            gaps.append(Gap(lower, max(lower, upper), self._h, theta, pair))
+            shown = self._class.regions[self._h + 1].stated(theta)
+            gaps.append(Gap(lower, max(lower, upper), self._h, shown, pair))
         return max(gaps, key=lambda gap: gap.lower)
 
     def _boundary_points(self) -> Floats:

@@ -3,10 +3,11 @@
 import math
 from fractions import Fraction
 from functools import partial
+from typing import Any
 
 import numpy as np
 
-from beopt._exact.numbers import ONE, exact_text
+from beopt._exact.numbers import ONE
 from beopt._measures.coverability import CoverabilityResult, coverability_within
 from beopt._measures.dimension.api import eluder_question
 from beopt._measures.dimension.result import DimensionResult, bracket
@@ -26,9 +27,8 @@ _LOG_ROUNDS = 4  # T = 16, so that log₂T is exact
 _FIRST_WIDTH = 8  # a search for the SEC that is this narrow nearly always decides the check
 
 
-def _eluder_with_any_base(e: Evidence, eps: Fraction) -> DimensionResult:
-    question = eluder_question(e.functions, base="any")
-    task = f"eluder dimension with a base, at {exact_text(eps)}"
+def _eluder(e: Evidence, task: str, values: Any, eps: Fraction, base: int | str) -> DimensionResult:
+    question = eluder_question(values, base=base)
     return e.once(task, partial(solve, question, eps, "auto", threads=e.threads), _SHARE)
 
 
@@ -38,12 +38,15 @@ def _coverability(e: Evidence, family: str) -> CoverabilityResult:
 
 
 def star_vs_eluder(e: Evidence) -> Check:
-    statement = "star(ε) ≤ dim_E(ε), each with the best base"
+    """The best base can only raise the right side, and would take one search for each function."""
+    statement = "star(ε) ≤ dim_E(ε), at the step and with the base of the largest star"
     check = Check("star-vs-eluder", statement, (hypotheses.LISTED,))
     if failed := unmet(check, isinstance(e.structure, Listed)):
         return failed
     star = e.once("star number", partial(star_within, e.functions, e.eps, "any"), _SHARE)
-    eluder = _eluder_with_any_base(e, e.eps)
+    assert isinstance(e.structure, Listed)
+    values = e.structure.table(star.step or 0)
+    eluder = _eluder(e, "eluder dimension about the star's base", values, e.eps, star.base or 0)
     sides = (star.lower, star.upper), (eluder.lower, eluder.upper)
     return at_most(resting_on(check, eluder), *sides)
 
@@ -57,7 +60,8 @@ def eluder_vs_size(e: Evidence) -> Check:
     if failed := unmet(check, binary):
         return failed
     assert isinstance(inner, Listed)
-    size, n = max(inner.distinct_counts), _eluder_with_any_base(e, ONE / 2)
+    size = max(inner.distinct_counts)
+    n = _eluder(e, "eluder dimension with the best base", e.functions, ONE / 2, "any")
     return judged(
         resting_on(check, n),
         (n.lower, n.upper),

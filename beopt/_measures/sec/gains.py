@@ -51,32 +51,43 @@ class Gains:
         return (self.rewards / np.maximum(1, loads)[:, :, None]).max(axis=1)
 
     def ceilings(self, loads: Floats, rounds: int) -> Floats:
-        """For each row of loads, a bound on what `rounds` more rounds gain.
-
-        The j-th further use of a law gains at most what it would if no other law were added. The
-        bound is the sum of the `rounds` greatest of those numbers.
-        """
+        """For each row of loads, the lesser of two bounds on what `rounds` more rounds gain."""
         if not rounds:
             return np.zeros(len(loads))
-        uses = _block_starts(rounds)
+        starts = _block_starts(rounds)
+        return np.minimum(
+            self._by_law(loads, starts, rounds), self._by_round(loads, starts, rounds)
+        )
+
+    def _by_law(self, loads: Floats, starts: list[int], rounds: int) -> Floats:
+        """The j-th further use of a law gains at most what it would if no other law were added.
+
+        The bound is the sum of the `rounds` greatest of those numbers.
+        """
         gains = np.hstack(
             [
                 (self.rewards / np.maximum(1, loads[:, :, None] + used * self.costs)).max(axis=1)
-                for used in paced(uses)
+                for used in paced(starts)
             ]
         )
         order = np.argsort(-gains, axis=1)
-        lengths = np.repeat(np.diff([*uses, rounds]), len(self.laws))[order]
+        lengths = np.repeat(np.diff([*starts, rounds]), len(self.laws))[order]
         taken = np.diff(np.minimum(lengths.cumsum(axis=1), rounds), axis=1, prepend=0)
         return (np.take_along_axis(gains, order, axis=1) * taken).sum(axis=1)
+
+    def _by_round(self, loads: Floats, starts: list[int], rounds: int) -> Floats:
+        """A round gives a residual at most its greatest reward, and at least its least cost."""
+        greatest, least = self.rewards.max(axis=1), self.costs.min(axis=1)
+        gains = [(greatest / np.maximum(1, loads + t * least)).max(axis=1) for t in starts]
+        return np.diff([*starts, rounds]) @ np.array(gains)
 
     def exact(self, counts: Mapping[int, int], law: int) -> tuple[Fraction, int]:
         """The gain of `law` after each law was played `counts` times, and the row that gives it."""
         played, times = list(counts), list(counts.values())
         rough = self.rewards[:, law] / np.maximum(1, self.costs[:, played] @ np.array(times, float))
-        rows = np.flatnonzero(rough >= rough.max() * (1 - 1e-9) - _NEGLIGIBLE)
-        best = ZERO, int(rows[0])
-        for row in paced(rows.tolist()):
+        rows = _near_the_top(rough)
+        best = ZERO, rows[0]
+        for row in paced(rows):
             if (reward := self._exact_rewards[row, law]) > best[0]:
                 load = sum(cost * n for cost, n in zip(self._exact_costs[row, played], times))
                 best = max(best, (reward / max(1, load), row), key=lambda found: found[0])
@@ -84,6 +95,19 @@ class Gains:
 
     def exact_ceiling(self, rounds: int) -> Fraction:
         """`ceilings` with no load, in rationals. It closes a bracket whose ends tie."""
+        return min(self._exact_by_law(rounds), self._exact_by_round(rounds))
+
+    def _exact_by_round(self, rounds: int) -> Fraction:
+        greatest = [row.max() for row in paced(self._exact_rewards)]
+        least = [row.min() for row in paced(self._exact_costs)]
+        rough_rewards, rough_costs = self.rewards.max(axis=1), self.costs.min(axis=1)
+        total = ZERO
+        for t in paced(range(rounds)):
+            rows = _near_the_top(rough_rewards / np.maximum(1, t * rough_costs))
+            total += max(greatest[row] / max(1, t * least[row]) for row in rows)
+        return total
+
+    def _exact_by_law(self, rounds: int) -> Fraction:
         heap = [(-self.exact({}, law)[0], law) for law in paced(range(len(self.laws)))]
         heapq.heapify(heap)
         total, uses = ZERO, Counter[int]()
@@ -93,6 +117,11 @@ class Gains:
             uses[law] += 1
             heapq.heapreplace(heap, (-self.exact({law: uses[law]}, law)[0], law))
         return total
+
+
+def _near_the_top(rough: Floats) -> list[int]:
+    """The places at which the exact maximum may be."""
+    return np.flatnonzero(rough >= rough.max() * (1 - 1e-9) - _NEGLIGIBLE).tolist()
 
 
 def _by_rows(convert: Callable[[Exact], Any], values: Exact) -> Any:

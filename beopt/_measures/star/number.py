@@ -24,7 +24,8 @@ from beopt._runtime.budget import Budget, Stop
 from beopt._runtime.display import Displayable
 from beopt._runtime.sections import BoldNumeral, Numeral, Section, shortened, with_decimal
 
-_MOST_CELLS = 10_000_000  # of one table; the search holds about 80 bytes for each
+_MOST_CELLS = 4_000_000  # of one table; the search holds up to 200 bytes for each
+_CORNER = 100  # so many rows and columns of a large table give a first star quickly
 _MOST_BOX_POINTS = 2_000  # the evidence is a square matrix
 _MOST_SHOWN = 12
 
@@ -118,19 +119,36 @@ def _search(
         shapes = [(len(layers), layers[0].size) for layers in subject.layers]
     chosen = None if base == "any" else index(base, min(shapes)[0], "base")
     counting = [min(functions - 1, points) for functions, points in shapes]
-    centres: list[Centre] = []
+    search = StarSearch(eps)
     with budget.guard():
-        for h, (functions, points) in enumerate(paced(shapes)):
+        for h, (functions, points) in enumerate(shapes):
+            budget.check()
+            table = subject if isinstance(subject, Table) else subject.table(h)
+            if functions * points > 4 * _CORNER**2 and (chosen or 0) < _CORNER:
+                corner = tables.select(table, slice(_CORNER), slice(_CORNER))
+                search.dive(_centres(h, corner, chosen, _CORNER)[:1], budget)
             if functions * points <= _MOST_CELLS:
-                table = subject if isinstance(subject, Table) else subject.table(h)
-                bases = tables.distinct_rows(table) if chosen is None else [chosen]
-                centres += [Centre(h, table, row, counting[h]) for row in bases]
+                search.centres += _centres(h, table, chosen, counting[h])
                 counting[h] = 0  # the centres now carry this step's bound
-    if not centres:
-        return None, max(counting)
-    search = StarSearch(centres, eps)
-    search.run(budget)
+        search.run(budget)
     return search.best, max(search.upper, *counting)
+
+
+def _centres(h: int, table: Table, base: int | None, upper: int) -> list[Centre]:
+    # Subtracting one row changes no difference, and turns floats into rationals once for all bases.
+    rows = np.arange(table.shape[0])
+    table = tables.row_differences(table, rows, 0 * rows)
+    return [
+        Centre(h, table, row, upper)
+        for row in ([base] if base is not None else _central_first(table))
+    ]
+
+
+def _central_first(table: Table) -> list[int]:
+    """The distinct rows. A base near the middle of the others tends to have the largest star."""
+    rows, values = tables.distinct_rows(table), tables.approximate(table)
+    distances = np.abs(values - np.median(values, axis=0)).mean(axis=1)
+    return sorted(rows, key=distances.__getitem__)
 
 
 def _box_star(boxes: Parametric, eps: Fraction, budget: Budget) -> tuple[Star | None, int]:

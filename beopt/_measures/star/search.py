@@ -1,15 +1,17 @@
 """The largest star over several tables and bases. Every star is rechecked in rationals."""
 
 import bisect
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from beopt._exact import table as tables
-from beopt._exact.arrays import Exact, Floats
+from beopt._exact.arrays import Exact, Floats, Indices
 from beopt._exact.pacing import paced
 from beopt._exact.table import Magnitudes, Table
 from beopt._measures.star import kernel
@@ -17,8 +19,10 @@ from beopt._measures.star.kernel import DEPTH, FLOOR, ROOT, State
 from beopt._runtime.budget import Budget
 
 _COMPILED_WORK, _INTERPRETED_WORK = 10_000_000, 10_000  # between two looks at the clock
+_DIVE_WORK = 3_000_000  # cells times roots; a larger table dives from only some of its roots
 _MOST_INTERPRETED_CELLS = 20_000
 _EXACT_IN_FLOATS = 2**20  # sums of the squares of integers below this are not rounded
+_MOST_KEPT_BYTES = 100_000_000
 _SEARCH_SHARE = 0.8  # of a time limit; the rest goes to lowering the upper bound
 
 
@@ -53,13 +57,15 @@ class Centre:
     table: Table
     base: int
     upper: int
+    sizes: "_Sizes | None" = None  # kept between passes while there is room
 
 
 class StarSearch:
     """`best` and `upper` are true whenever `run` is stopped."""
 
-    def __init__(self, centres: Sequence[Centre], eps: Fraction) -> None:
-        self._centres, self._eps = centres, eps
+    def __init__(self, eps: Fraction) -> None:
+        self._eps, self._room = eps, _MOST_KEPT_BYTES
+        self.centres: list[Centre] = []
         self.best: Star | None = None
 
     @property
@@ -68,7 +74,7 @@ class StarSearch:
 
     @property
     def upper(self) -> int:
-        return max(self.lower, *(centre.upper for centre in self._centres))
+        return max([self.lower, *(centre.upper for centre in self.centres)])
 
     def run(self, budget: Budget) -> None:
         """A quick dive about every base, and then the whole search.
@@ -77,19 +83,26 @@ class StarSearch:
         """
         with budget.guard():
             with (first := budget.part(budget.remaining * _SEARCH_SHARE)).guard():
-                self._pass(0, first, dive=True)
-                self._pass(0, first)
+                self.dive(self.centres, first)
+                self._pass(self.centres, 0, first)
             while self.lower < self.upper:
-                self._pass(self.upper - max(1, (self.upper - self.lower) // 3), budget)
+                floor = self.upper - max(1, (self.upper - self.lower) // 2)
+                self._pass(self.centres, floor, budget)
 
-    def _pass(self, floor: int, budget: Budget, dive: bool = False) -> None:
+    def dive(self, centres: Sequence[Centre], budget: Budget) -> None:
+        """Look for large stars without ever going back."""
+        self._pass(centres, 0, budget, dive=True)
+
+    def _pass(
+        self, centres: Sequence[Centre], floor: int, budget: Budget, dive: bool = False
+    ) -> None:
         """Find the stars of more than `floor` points, or show that there are none."""
         least = max(floor, self.lower)
-        for centre in self._centres:
+        for centre in centres:
             if centre.upper <= least:
                 continue
             budget.check()
-            sizes = _Sizes(centre, self._eps)
+            sizes = self._sizes(centre)
             centre.upper = min(centre.upper, *sizes.ranks.shape)
             if centre.upper <= least:
                 continue
@@ -102,6 +115,14 @@ class StarSearch:
                         break
             if not dive:
                 centre.upper = min(centre.upper, least)
+
+    def _sizes(self, centre: Centre) -> "_Sizes":
+        if centre.sizes:
+            return centre.sizes
+        sizes = _Sizes(centre, self._eps)
+        self._room -= math.prod(centre.table.shape) * (16 + tables.cell_bytes(centre.table))
+        centre.sizes = sizes if self._room > 0 else None
+        return sizes
 
 
 def _stars(state: State, budget: Budget) -> Iterator[None]:
@@ -135,12 +156,17 @@ class _Sizes:
         self._functions = _distinct_large(ranks[:, self._points], self._first)
         self.ranks = np.ascontiguousarray(ranks[np.ix_(self._functions, self._points)].T)
 
+    @cached_property
+    def _roots(self) -> Indices:
+        """Each as rank·points + point, in increasing order."""
+        large = self.ranks >= self._first
+        return np.unique(self.ranks[large].astype(np.int64) * len(large) + np.nonzero(large)[0])
+
     def state(self, floor: int, dive: bool) -> State:
         points, functions = self.ranks.shape
-        large = self.ranks >= self._first
-        keys = np.unique(self.ranks[large].astype(np.int64) * points + np.nonzero(large)[0])
+        keys = _spread(self._roots, max(1, _DIVE_WORK // self.ranks.size)) if dive else self._roots
         root_ranks, root_points = np.divmod(keys, points)
-        squares, limits = self._squares()
+        squares, limits = self._squares
         levels = min(points, functions) + 1
         return State(
             ranks=self.ranks,
@@ -160,6 +186,7 @@ class _Sizes:
             candidate_counts=np.zeros(levels, np.int64),
         )
 
+    @cached_property
     def _squares(self) -> tuple[Floats, Floats]:
         """By rank: the square, and a limit that no float sum reaches unless its true sum does."""
         integers = self._sizes.small_integers(len(self._sizes), _EXACT_IN_FLOATS)
@@ -199,3 +226,10 @@ def _distinct_large(ranks: Any, first: int) -> Any:
     for row in np.flatnonzero((ranks >= first).any(axis=1)).tolist():
         found.setdefault(ranks[row].tobytes(), row)
     return np.array(list(found.values()), dtype=np.int64)
+
+
+def _spread(items: Indices, most: int) -> Indices:
+    """At most `most` items: the middle one of each of that many equal parts."""
+    if len(items) <= most:
+        return items
+    return items[(2 * np.arange(most) + 1) * len(items) // (2 * most)]
