@@ -48,7 +48,10 @@ def eluder_stages(
     fixed_scale: bool = False,
 ) -> list[Stage]:
     """One stage for each step. Equal steps share theirs. The scale ε is always the best one."""
-    inner, options = _parametric(functions), Options(method, threads, fixed_scale)
+    inner, options = (
+        _parametric(functions),
+        Options(method, threads, fixed_scale, functions.shape[0]),
+    )
     horizon, states, actions = inner.shape
     stages: dict[Any, Stage] = {}
     keys = [inner.step_key(h) for h in range(horizon)]
@@ -90,7 +93,10 @@ def bellman_stages(
     fixed_scale: bool = False,
 ) -> list[Stage]:
     """One stage for each step."""
-    inner, options = _parametric(functions), Options(method, threads, fixed_scale)
+    inner, options = (
+        _parametric(functions),
+        Options(method, threads, fixed_scale, functions.shape[0]),
+    )
     laws = lru_cache(maxsize=2)(partial(family_laws, mdp, inner, family))
     stages: list[Stage] = []
     for h in range(mdp.shape[0]):

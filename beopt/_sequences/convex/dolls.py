@@ -6,101 +6,92 @@ Each new point can add at most one, and the answers for the shorter suffixes bou
 the longer ones.
 """
 
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
-
 import numpy as np
 
 from beopt._exact.arrays import Indices
 from beopt._runtime.budget import Budget
-from beopt._sequences.convex import tester as testers
 from beopt._sequences.convex.compiled import state
-from beopt._sequences.convex.compiled.state import Rule, Scratch, Stack
+from beopt._sequences.convex.compiled.state import Rule, Stack
 from beopt._sequences.convex.oracle import Doubt
-from beopt._sequences.convex.tester import SLICE, Tester
+from beopt._sequences.convex.tester import SLICE, Job, Tester
 
-_MEMORY_WORDS = 2**19  # for each thread: a larger table would leave the processor's cache
+_MEMORY_WORDS = 2**18  # for each thread: a larger table would leave the processor's cache
 _SPLIT_DEPTH = 5  # threads share out the sets of this size
 
 
 class Dolls:
-    """`longest` bounds the size of the valid sets that are of interest."""
+    """It may be asked for sets of up to `longest` points."""
 
-    def __init__(self, tester: Tester, longest: int, threads: int, budget: Budget) -> None:
-        self._tester, self._longest, self._threads = tester, longest, threads
-        self._columns = _ordered(tester, budget)
+    def __init__(self, tester: Tester, longest: int, budget: Budget) -> None:
+        self._tester, self._columns = tester, _ordered(tester, budget)
         self._space = tester.space._replace(points=tester.space.points[self._columns])
-        self._best = np.zeros(len(self._columns) + 1, np.int64)  # within each suffix
-        self._next = len(self._columns) - 1
-        self._crew: list[tuple[Scratch, Stack]] = []
+        self.unsolved = len(self._columns)  # the suffix from this place on is solved
+        self._longest = min(longest, self.unsolved)
+        self._best = np.zeros(self.unsolved + 1, np.int64)  # within each suffix
+        self._jobs: list[Job] = []
+        self._running: list[Job] = []
+        self._alone = 0  # the effort that one thread has spent on this suffix
 
     @property
     def upper(self) -> int:
         """A bound on the size of any valid set. It falls as the search goes on."""
-        return int(self._best[self._next + 1]) + self._next + 1
+        return int(self._best[self.unsolved]) + self.unsolved
 
-    def search(self, budget: Budget) -> Iterator[list[int] | None]:
-        """Valid sets of sizes 1, 2 and so on, up to the largest. None is a pause between slices."""
-        while self._next >= 0:
-            target = int(self._best[self._next + 1]) + 1
-            if target > self._longest:
-                self._best[0], self._next = self._longest, -1
-                return
-            found = yield from self._solve_suffix(target, budget)
-            self._best[self._next] = target - (found is None)
-            self._next -= 1
-            yield found
+    def advance(self, budget: Budget) -> list[int] | None:
+        """One slice of work, while a suffix is `unsolved`. Returns each set that is a record.
 
-    def _solve_suffix(self, target: int, budget: Budget) -> Iterator[None]:
-        """One thread tries for a slice. If that is not enough, all start again and share."""
-        workers, alone = self._started(1, target), 0
-        with ThreadPoolExecutor(self._threads) as pool:
-            while workers:
-                effort = self._tester.ready(budget)
-                outcomes = list(
-                    (pool.map if len(workers) > 1 else map)(
-                        lambda w, e=effort: testers.run(state.SEARCH, self._space, w[0], e, w[1]),
-                        workers,
-                    )
-                )
-                self._tester.effort += max(spent for _, spent in outcomes)
-                for (_, stack), (outcome, _) in zip(workers, outcomes):
-                    if stack.status[state.DOUBTED]:
-                        self._tester.doubts.add(Doubt.RELAXATION)
-                    if outcome == state.FOUND:
-                        return self._columns[stack.members[:target]].tolist()
-                    if outcome == state.ASKING:
-                        self._answer(stack, budget)
-                workers = [w for w, done in zip(workers, outcomes) if done[0] != state.EXHAUSTED]
-                if workers and alone < SLICE <= (alone := alone + outcomes[0][1]):
-                    workers = self._started(self._threads, target)
-                yield None
-        return None
+        One thread tries a suffix for a slice. If that is not enough, all start again and share.
+        """
+        tester, target = self._tester, int(self._best[self.unsolved]) + 1
+        if not self._running:
+            self._running, self._alone = self._started(1, target), 0
+        elif self._alone >= SLICE and tester.crew.threads > 1:
+            self._running, self._alone = self._started(tester.crew.threads, target), -1
+        outcomes, found = tester.slice(self._running, budget), None
+        if self._alone >= 0:
+            self._alone += int(self._jobs[0].scratch.effort[0])
+        for job, outcome in zip(self._running, outcomes):
+            if job.stack.status[state.DOUBTED]:
+                tester.doubts.add(Doubt.RELAXATION)
+            if outcome == state.FOUND:
+                found = self._columns[job.stack.members[:target]].tolist()
+            elif outcome == state.ASKING:
+                self._answer(job.stack, budget)
+        unfinished = (
+            j for j, outcome in zip(self._running, outcomes) if outcome != state.EXHAUSTED
+        )
+        self._running = [] if found else list(unfinished)
+        if not self._running:
+            self.unsolved -= 1
+            self._best[self.unsolved] = target if found else target - 1
+        return found
 
-    def _started(self, shares: int, target: int) -> list[tuple[Scratch, Stack]]:
-        count, rank = self._space.points.shape
-        while len(self._crew) < shares:
-            words = min(_MEMORY_WORDS, 2 ** min(count + 2, 30)) // (count // state.WORD + 2)
-            stack = state.new_stack(count, rank, self._longest, 2 ** (words.bit_length() - 1))
-            self._crew.append((state.new_scratch(self._space), stack))
-        size = count - self._next
-        for share, (_, stack) in enumerate(self._crew[:shares]):
-            stack.candidates[0, :size], stack.spans[0] = np.arange(self._next, count), (0, size)
-            stack.room[0, : size + 1] = self._best[self._next :]
-            if Rule.SUFFIXES not in self._tester.rules:
-                stack.room[0, : size + 1] = np.arange(size, -1, -1)
-            stack.room[0, 0], status = target, stack.status
+    def _started(self, shares: int, target: int) -> list[Job]:
+        (count, rank), first = self._space.points.shape, self.unsolved - 1
+        assert target <= self._longest
+        while len(self._jobs) < shares:
+            slots = min(_MEMORY_WORDS, 4 << count) // (count // state.WORD + 2)
+            stack = state.new_stack(count, rank, self._longest, 1 << (slots.bit_length() - 1))
+            self._jobs.append(Job(state.SEARCH, self._space, state.new_scratch(self._space), stack))
+        room = self._best[first:].copy()
+        if Rule.SUFFIXES not in self._tester.crew.rules:
+            room = np.arange(len(room))[::-1]
+        room[0] = target
+        for share, job in enumerate(self._jobs[:shares]):
+            stack, status = job.stack, job.stack.status
+            stack.candidates[0, : count - first] = np.arange(first, count)
+            stack.spans[0], stack.room[0, : len(room)] = (0, count - first), room
             status[:] = 0
             status[state.TARGET], status[state.SCAN] = target, -1
-            status[state.ANSWER], status[state.LENIENT] = state.UNSURE, self._tester.lenient
+            status[state.LENIENT] = self._tester.lenient
             status[state.SHARE], status[state.SHARES] = share, shares
             status[state.SPLIT_DEPTH] = min(_SPLIT_DEPTH, target // 2)
-        return self._crew[:shares]
+        return self._jobs[:shares]
 
     def _answer(self, stack: Stack, budget: Budget) -> None:
         others = self._columns[stack.peeled[: stack.status[state.LEFT]]].tolist()
         column = others.pop(stack.status[state.PLACE])
-        stack.status[state.ANSWER] = self._tester.ask(others, column, budget)
+        stack.status[state.ANSWER] = self._tester.ask(others, column, self._tester.window, budget)
 
 
 def _ordered(tester: Tester, budget: Budget) -> Indices:

@@ -26,7 +26,7 @@ from beopt._solvers.program import Solution
 _FIRST_PIECES, _MOST_PIECES = 8, 2_000
 _FEW_PIECES = 3  # with more, the hull is asked first
 _PIECES_OF_A_PARTIAL_LIST = 32  # they can only find witnesses, so few are worth their time
-_POOL = 40
+_POOL = 200
 
 
 class Doubt(Enum):
@@ -74,7 +74,6 @@ class Oracle:
         body = self.whole.body
         self.extent = np.abs(body.expand) @ np.append(np.maximum(-body.low, body.high), 1)
         self.sizes: Floats = np.abs(self.lifted) @ self.extent  # bounds on |mean|, by column
-        self.ball_width = witnesses.ball_width
         self.is_ball = self.symmetric and self.whole.is_unit_ball
         if self.is_ball:
             self.sizes = np.linalg.norm(self.lifted, axis=1)

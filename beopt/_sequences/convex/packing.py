@@ -38,13 +38,13 @@ def packed(
     pieces = [_linear(body, to_witness, least_share) for body in bodies]
     widest = max([1, *(piece.box.shape[1] for piece in pieces)])
     maps, boxes = (
-        np.zeros((len(pieces), len(to_witness), widest)),
+        np.zeros((len(pieces), widest, len(to_witness))),
         np.zeros((len(pieces), 2, widest)),
     )
     blocks, cones, layout, end = [np.zeros((0, widest + 1))], [], [], 0
     for k, piece in enumerate(pieces):
         width = piece.box.shape[1]
-        maps[k, :, :width], boxes[k, :, :width] = piece.map, piece.box
+        maps[k, :width], boxes[k, :, :width] = piece.map.T, piece.box
         layout.append(
             [width, end, end + len(piece.rows), len(cones), len(cones) + len(piece.cones)]
         )

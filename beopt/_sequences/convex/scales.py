@@ -5,14 +5,16 @@ is valid in this sense either has a common scale, or shows where to split the wi
 """
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from fractions import Fraction
 
 import numpy as np
 
 from beopt._exact.arrays import Floats
+from beopt._exact.pacing import paced
 from beopt._runtime.budget import Budget
 from beopt._sequences.convex.oracle import Oracle
+from beopt._sequences.convex.tester import Tester
 from beopt._sequences.convex.window import Window
 
 Order = tuple[int, ...]
@@ -20,16 +22,24 @@ Order = tuple[int, ...]
 _NARROWEST = 1 + 1e-7
 
 
-class Scales:
-    """`independent(earlier, column, window)` is the oracle's answer, with doubts decided."""
+def witnesses_at(
+    oracle: Oracle, order: Order, scale: Window, budget: Budget
+) -> list[Floats] | None:
+    """A witness for each element, in a window of one scale."""
+    found = []
+    for i in paced(reversed(range(len(order)))):
+        answer = oracle.ask(order[:i], order[i], scale, budget)
+        if not isinstance(answer, np.ndarray):
+            return None
+        found.append(answer)
+    return found[::-1]
 
-    def __init__(
-        self,
-        oracle: Oracle,
-        independent: Callable[[Sequence[int], int, Window], bool],
-        budget: Budget,
-    ) -> None:
-        self._oracle, self._independent, self._budget = oracle, independent, budget
+
+class Scales:
+    """Decides orders that are valid in the tester's window, as the tester decides doubts."""
+
+    def __init__(self, tester: Tester, budget: Budget) -> None:
+        self._tester, self._oracle, self._budget = tester, tester.oracle, budget
 
     def settle(self, order: Order, window: Window) -> tuple[list[Floats] | None, list[Window]]:
         """Witnesses at a common scale, or else the parts in which to search again.
@@ -49,18 +59,11 @@ class Scales:
 
     def witnesses(self, order: Order, scale: Fraction, window: Window) -> list[Floats] | None:
         """A witness for each element, all at `scale`."""
-        point, found = window.part(scale, scale), []
-        for i in reversed(range(len(order))):
-            answer = self._oracle.ask(order[:i], order[i], point, self._budget)
-            if not isinstance(answer, np.ndarray):
-                return None
-            found.append(answer)
-        return found[::-1]
+        return witnesses_at(self._oracle, order, window.part(scale, scale), self._budget)
 
     def _holds(self, order: Order, window: Window) -> bool:
-        return all(
-            self._independent(order[:i], order[i], window) for i in reversed(range(len(order)))
-        )
+        places = reversed(range(len(order)))
+        return all(self._tester.ask(order[:i], order[i], window, self._budget) for i in places)
 
     def _bisect(
         self, order: Order, window: Window, cuts: list[Fraction]

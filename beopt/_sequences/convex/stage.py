@@ -1,31 +1,37 @@
-"""The dimension of one step of a continuous class, by the convex oracle."""
+"""The dimension of one step of a continuous class."""
 
+import math
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from fractions import Fraction
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
-import numpy as np
-
-from beopt._exact import table as tables
+from beopt._exact import arrays
 from beopt._exact.arrays import Floats
 from beopt._exact.numbers import ONE
 from beopt._runtime.budget import Budget, Stop
+from beopt._sequences.convex.beam import Beam
+from beopt._sequences.convex.exhaustive import ExhaustiveSearch
 from beopt._sequences.convex.oracle import Doubt, Oracle
+from beopt._sequences.convex.pool import WitnessPool
 from beopt._sequences.convex.question import ConvexQuestion
-from beopt._sequences.convex.subsets import SubsetSearch
+from beopt._sequences.convex.scales import Order, witnesses_at
+from beopt._sequences.convex.seeker import Seeker
+from beopt._sequences.convex.span import span_of
+from beopt._sequences.convex.tester import SLICE, Crew, Tester
+from beopt._sequences.convex.volume import best_volume_bound
 from beopt._sequences.convex.window import Window
-from beopt._sequences.outcome import Found
-from beopt._sequences.ranked import RankedTable
 from beopt._sequences.sequence import Chain, Convention, checked_chain
 from beopt._sequences.stage import GaveUp, Stage
 
-_GREEDY_SHARE = 0.1
+_FIRST_LAWS, _MORE_LAWS = 256, 6
+_MOST_CELLS = 3_000_000  # fractions in the rows of the laws, over all steps
+_LAW_EFFORT = 200_000
+_PATIENCE = 6  # fruitless beams of the greatest width, where no search can close the bracket
+_GREEDY_RIDGE = 0.5
 _MILP_SECONDS = 3.0
-_MILP_POOL = 30
-_MOST_LAWS = 256
 _RESOLVED_RATIO = 1e9  # of the largest mean to a scale that the programs still resolve well
-_REASONS = {
+_STOPS = {
     Doubt.RELAXATION: Stop.SIZE_LIMIT,
     Doubt.FAILURE: Stop.SOLVER_FAILURE,
     Doubt.TIE: Stop.NEAR_TIE,
@@ -33,14 +39,53 @@ _REASONS = {
 
 
 class Options(NamedTuple):
-    """How to search. With `fixed_scale`, only ε′ = ε counts."""
+    """How to search. With `fixed_scale`, only ε′ = ε counts. `steps` stages share the memory."""
 
     method: str
     threads: int
     fixed_scale: bool
+    steps: int
+
+
+class _Step:
+    """A question in floats: its oracle, its span and its window of scales."""
+
+    def __init__(
+        self, question: ConvexQuestion, options: Options, crew: Crew, budget: Budget
+    ) -> None:
+        self.question, self._crew = question, crew
+        self.oracle = oracle = Oracle(
+            question.witnesses, question.lifted, budget, options.method == "cvxpy"
+        )
+        # Every distribution is one of these rows, or a mixture of them.
+        self._rows = oracle.lifted if question.cover is None else arrays.floats(question.cover)
+        self._span = span_of(self._rows, oracle.extent, question.witnesses.ball_width)
+        self.largest = float(oracle.sizes.max(initial=0))
+        single = question.one_scale or options.fixed_scale
+        self.window = Window(ONE, ONE if single else Fraction(int(1.01 * self.largest) + 2))
+        self.pool = WitnessPool(oracle) if options.method == "milp" else None
+        self.search: ExhaustiveSearch | None = None
+        self.lenient, self.doubts = True, set[Doubt]()
+
+    def tester(self, window: Window, lenient: bool = False, compiled: bool = True) -> Tester:
+        return Tester(self.oracle, self._span, window, self._crew, lenient, compiled)
+
+    @cached_property
+    def seeker(self) -> Seeker:
+        return Seeker(self.window, self.tester)
+
+    def determinant_bound(self, budget: Budget) -> float:
+        points = self._rows @ self._span.to_points
+        return best_volume_bound(points, budget, mixed=not self.question.complete).length()
 
 
 class ConvexStage(Stage):
+    """`build(most, budget)` gives the question, on at most that many laws of a large family.
+
+    `prepare` takes one greedy pass and a determinant bound, and compiles nothing. Each `advance`
+    then lists more laws, or seeks long sequences, or goes on with the exhaustive search.
+    """
+
     def __init__(
         self,
         build: Callable[[int, Budget], ConvexQuestion],
@@ -49,118 +94,135 @@ class ConvexStage(Stage):
         *start: Any,
     ) -> None:
         super().__init__(eps, *start)
-        self._build, self._method, self._fixed = build, options.method, options.fixed_scale
-        self._rng = np.random.default_rng(0)
-        self._greedy_checks = 0
-        self._pool: list[Floats] = []
-        self._pool_columns: list[int] = []
+        self._build, self._options = build, options
+        self._crew = Crew(options.threads)
+        self._seeking_effort = 0
+        self._most_laws, self._can_list_more = _FIRST_LAWS, False
+        self._step: _Step | None = None
 
     def prepare(self, floor: int, budget: Budget) -> None:
-        self._question = question = self._build(_MOST_LAWS, budget)
-        self.cap(question.bound, "determinant")
-        if question.complete:
-            self.cap(len(question.lifted), "counting")
-        if not len(question.lifted):
-            raise GaveUp(Stop.SIZE_LIMIT)
-        if self.upper > floor:
-            self._oracle = Oracle(question.witnesses, question.lifted, budget)
-            largest = float(self._oracle.sizes.max())
-            single = question.one_scale or self._fixed
-            self._window = Window(ONE, ONE if single else Fraction(int(1.01 * largest) + 2))
-            self._greedy(0.0, budget)
-            if largest > _RESOLVED_RATIO and not self._fixed:
-                coarse = Fraction(largest / _RESOLVED_RATIO)
-                self._greedy(0.0, budget, Window(coarse, coarse))
-            if question.unit > self.eps:
-                raise GaveUp(Stop.NEAR_TIE)
+        self._load(floor, budget)
+        if not (step := self._step):
+            return
+        self._greedy_pass(step, step.window.part(ONE, ONE), budget)
+        if step.largest > _RESOLVED_RATIO and not self._options.fixed_scale:
+            coarse = Fraction(step.largest / _RESOLVED_RATIO)  # valid there is valid at ε too
+            self._greedy_pass(step, Window(coarse, coarse), budget)
+        if step.question.unit > self.eps:
+            raise GaveUp(Stop.NEAR_TIE)
+        if self.upper > max(floor, len(self.best)):
+            self._cap_by_determinant(step, budget)
 
     def advance(self, floor: int, budget: Budget) -> None:
-        oracle, began, unsure = self._oracle, budget.checks, 0
-        oracle.find_pieces()
+        step, floor = self._step, max(floor, len(self.best))
+        share = 1.5 if self.upper > 1.7 * floor else 0.2  # a wide bracket will not close
+        lagging = self._seeking_effort + 5 * SLICE < share * (
+            self._crew.effort - self._seeking_effort
+        )
+        if step:
+            step.oracle.find_pieces()
+        if step and lagging:
+            self._seek(step, budget)
+        elif self._can_list_more:
+            self._most_laws *= _MORE_LAWS
+            self._load(floor, budget)
+            if self._step and self._step is not step:
+                self._cap_by_determinant(self._step, budget)
+        elif step and step.question.complete and not (step.search and step.search.done):
+            self._exhaust(step, floor, budget)
+        elif step and step.seeker.stale < _PATIENCE:
+            self._seek(step, budget)
+        else:
+            raise GaveUp(Stop.SIZE_LIMIT)
 
-        def enough() -> int:
-            reached = max(floor, len(self.best), unsure)
-            return reached if reached < self.upper else len(oracle.sizes)
-
-        def pause() -> None:
-            if self._greedy_checks < _GREEDY_SHARE * min(budget.checks - began - 1_000, 300_000):
-                self._greedy(self._rng.uniform(0.02, 0.5), budget)
-
-        doubts: set[Doubt] = set()
-        for lenient in (False, True):
-            search = SubsetSearch(oracle, enough, lenient, budget)
-            for order, points in search.sequences(self._window, pause):
-                if points:
-                    self._accept(points, order, budget)
-                if len(order) > len(self.best):
-                    doubts.add(Doubt.TIE)
-                    unsure = max(unsure, len(order) * lenient)
-            doubts |= search.doubts
-            if not doubts:
-                break
-        if self._question.complete:
-            source = "convex-relaxation" if oracle.relaxed else "search"
-            self.cap(max(floor, len(self.best), unsure), source, exact=False)
-        if self.upper > max(floor, len(self.best)):
-            reasons = [stop for doubt, stop in _REASONS.items() if doubt in doubts]
-            raise GaveUp(reasons[0] if self._question.complete else Stop.SIZE_LIMIT)
+    def urgency(self, floor: int) -> float:
+        """Steps take turns, since the one with the widest bracket need not have the answer."""
+        return (self.upper - floor) ** 2 / (1 + self._crew.effort / (10 * SLICE))
 
     def rest(self, for_good: bool) -> None:
         if for_good:
-            for name in ("_oracle", "_window", "_question"):
-                vars(self).pop(name, None)
+            self._step = None
 
-    def _greedy(self, noise: float, budget: Budget, window: Window | None = None) -> None:
-        """Take each distribution that is still independent, smallest first, at one scale."""
-        started, window, sizes = budget.checks, window or self._window, self._oracle.sizes
-        scale = window.low
-        if noise and self._rng.random() < 0.6:
-            scale *= Fraction((window.high / window.low) ** self._rng.random())
-        point = window.part(scale, scale)
-        order: list[int] = []
-        points = []
+    def _load(self, floor: int, budget: Budget) -> None:
+        question = self._build(self._most_laws, budget)
+        count, width = question.lifted.shape
+        self._crew.spend(count * _LAW_EFFORT)
+        cells = self._most_laws * _MORE_LAWS * width * min(self._options.steps, 20)
+        self._can_list_more = not question.complete and cells <= _MOST_CELLS
+        self.cap(question.bound, "determinant")
+        if question.complete:
+            self.cap(count, "counting")
+        if count and self.upper > floor:
+            self._step = _Step(question, self._options, self._crew, budget)
+
+    def _cap_by_determinant(self, step: _Step, budget: Budget) -> None:
+        if (
+            step.question.unit == self.eps
+            and (length := step.determinant_bound(budget)) < self.upper
+        ):
+            self.cap(math.floor(length), "determinant", exact=False)
+
+    def _greedy_pass(self, step: _Step, scale: Window, budget: Budget) -> None:
+        search = Beam(step.tester(scale, compiled=False), 1, _GREEDY_RIDGE)
+        effort = self._crew.effort
         try:
-            for column in np.argsort(sizes * self._rng.lognormal(0, noise, len(sizes))).tolist():
-                verdict = self._oracle.ask(order, column, point, budget)
-                if isinstance(verdict, np.ndarray):
-                    order.append(column)
-                    points.append(verdict)
+            search.run(budget)
         finally:
-            if len(order) > len(self.best):
-                self._accept(points, order, budget)
-            self._greedy_checks += budget.checks - started
+            self._confirm(step, budget, search.best, scale)
+            self._crew.effort = effort  # it says nothing about the cost of the compiled searches
 
-    def _accept(self, points: list[Floats], order: Sequence[int], budget: Budget) -> None:
-        if self._method == "milp":
-            self._pool = [*points, *self._pool][: max(_MILP_POOL, len(points))]
-            self._pool_columns = list(dict.fromkeys([*order, *self._pool_columns]))
+    def _seek(self, step: _Step, budget: Budget) -> None:
+        before = self._crew.effort
+        step.seeker.advance(partial(self._confirm, step, budget), budget)
+        self._seeking_effort += self._crew.effort - before
+
+    def _exhaust(self, step: _Step, floor: int, budget: Budget) -> None:
+        """Doubts first count as independence. If that leaves a gap, a second pass seeks without."""
+        step.search = search = step.search or self._new_search(step, budget)
+        until = self._crew.effort + 5 * SLICE
+        while not search.done and self._crew.effort < until and self.upper > floor:
+            search.advance(floor, budget)
+            floor = max(floor, len(self.best))
+            if step.lenient and search.upper < self.upper:
+                relaxed = Doubt.RELAXATION in search.doubts
+                source = "convex-relaxation" if relaxed else search.source
+                self.cap(max(floor, search.upper), source, exact=False)
+        if search.done and self.upper > floor:
+            step.doubts |= search.doubts
+            if step.doubts and step.lenient:
+                step.lenient, step.search = False, None
+            elif step.doubts:
+                raise GaveUp(next(stop for doubt, stop in _STOPS.items() if doubt in step.doubts))
+
+    def _new_search(self, step: _Step, budget: Budget) -> ExhaustiveSearch:
+        tester_for = partial(step.tester, lenient=step.lenient)
+        return ExhaustiveSearch(
+            step.window, self.upper, tester_for, partial(self._accept, step, budget)
+        )
+
+    def _confirm(self, step: _Step, budget: Budget, order: Order, scale: Window) -> None:
+        """Find witnesses for a record. That may run on into the grace after the time limit."""
+        if len(order) > len(self.best) and (
+            points := witnesses_at(step.oracle, order, scale, Budget())
+        ):
+            self._accept(step, budget, points, order)
+
+    def _accept(
+        self, step: _Step, budget: Budget, points: list[Floats], order: Sequence[int]
+    ) -> bool:
+        if step.pool and not self._options.fixed_scale:
+            step.pool.add(points, order)
             with (part := budget.part(_MILP_SECONDS)).guard():
-                self._improve_by_milp(len(order), part)
+                for chain in step.pool.chains(len(order), self.upper, part):
+                    self._offer(step.question, chain)
         if len(order) > len(self.best):
-            self._offer(self._oracle.chain(points, order))
+            self._offer(step.question, step.oracle.chain(points, order))
+        return len(order) <= len(self.best)
 
-    def _improve_by_milp(self, length: int, budget: Budget) -> None:
-        """The pool's witnesses may combine into a longer sequence than any that they came from."""
-        from beopt._sequences.milp import MilpSearcher
-
-        members, values = self._oracle.exact_rows(self._pool, self._pool_columns)
-        ranked = RankedTable(tables.from_fractions(values), ONE)
-        searcher = MilpSearcher(ranked, budget)
-        try:
-            for target in range(length, min(self.upper, ranked.deadline_bound()) + 1):
-                if not isinstance(outcome := searcher.find(target, lambda: False), Found):
-                    return
-                chain = outcome.chain
-                witnesses = tuple(members[row] for row in chain.witnesses)
-                columns = tuple(self._pool_columns[j] for j in chain.distributions)
-                self._offer(replace(chain, witnesses=witnesses, distributions=columns))
-        except GaveUp:
-            return  # the pool only serves the lower bound
-
-    def _offer(self, chain: Chain | None) -> None:
+    def _offer(self, question: ConvexQuestion, chain: Chain | None) -> None:
         """Name the distributions, and return to the problem's own units."""
         if chain:
-            named = [self._question.distributions[j] for j in chain.distributions]
-            values = ([x * self._question.unit for x in row] for row in chain.values)
-            rule = Convention(scale="fixed" if self._fixed else "common")
+            named = [question.distributions[j] for j in chain.distributions]
+            values = ([x * question.unit for x in row] for row in chain.values)
+            rule = Convention(scale="fixed" if self._options.fixed_scale else "common")
             self.offer(checked_chain(chain.witnesses, named, values, self.eps, rule))

@@ -1,25 +1,61 @@
 """The compiled test of independence for one window, with the oracle behind it."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from beopt._exact.arrays import Floats, Indices
 from beopt._runtime.budget import Budget
 from beopt._sequences.convex.compiled import kernel, state
-from beopt._sequences.convex.compiled.state import ALL_RULES, Rule, Scratch, Space, Stack
+from beopt._sequences.convex.compiled.state import ALL_RULES, Batch, Rule, Scratch, Space, Stack
 from beopt._sequences.convex.oracle import Doubt, Oracle
 from beopt._sequences.convex.packing import packed
 from beopt._sequences.convex.span import Span
 from beopt._sequences.convex.window import Window
 
-# Effort is counted in about nanoseconds of compiled work, and never read from a clock.
 SLICE = 20_000_000
-ASK_EFFORT = 1_000_000
-_INTERPRETED_SLICE = 50_000
+_INTERPRETED_SLICE = 100_000
+_ASK_EFFORT = 1_000_000
 _SMALL = 30  # variables, beyond which one test takes the interpreter too long
+_SHARED_BATCH = 2_000  # queries, from which threads pay
 _NO_STACK = state.new_stack(1, 1, 1, 1)
-_NO_GRAMS, _NO_QUERIES = np.zeros((0, 1, 1)), np.zeros((0, 3), np.int64)
+_NO_BATCH = Batch(np.zeros((0, 1, 1)), np.zeros((0, 3), np.int64))
+
+
+@dataclass
+class Crew:
+    """The threads and rules of one stage, and its effort so far.
+
+    Effort is counted in about nanoseconds of compiled work. It is never read from a clock, so a
+    search always takes the same course.
+    """
+
+    threads: int = 1
+    rules: Rule = ALL_RULES
+    effort: int = 0
+
+    def spend(self, effort: int) -> None:
+        self.effort += effort
+
+
+class Job(NamedTuple):
+    """One thread's work. A batch goes on from its query `first`."""
+
+    task: int
+    space: Space
+    scratch: Scratch
+    stack: Stack = _NO_STACK
+    batch: Batch = _NO_BATCH
+    first: int = 0
+
+    def run(self, effort: int) -> int:
+        self.scratch.effort[0] = 0
+        arrays = self.space, self.scratch, self.stack, self.batch
+        with np.errstate(all="ignore"):
+            return kernel.run(self.task, self.first, effort, *arrays)
 
 
 class Tester:
@@ -35,23 +71,20 @@ class Tester:
         oracle: Oracle,
         span: Span,
         window: Window,
+        crew: Crew,
         lenient: bool = False,
-        rules: Rule = ALL_RULES,
         compiled: bool = True,
     ) -> None:
-        self.oracle, self.window, self.lenient, self.rules = oracle, window, lenient, rules
+        self.oracle, self.window, self.crew, self.lenient = oracle, window, crew, lenient
         self.doubts: set[Doubt] = set()
-        self.effort = 0
         self.compiled = compiled and not oracle.through_cvxpy
-        self.space = _space(oracle, span, window, rules, self.compiled)
-        self._scratch = state.new_scratch(self.space)
+        self.space = _space(oracle, span, window, crew.rules, self.compiled)
+        self._scratches = [state.new_scratch(self.space) for _ in range(crew.threads)]
 
-    def ask(
-        self, earlier: Sequence[int], column: int, budget: Budget, window: Window | None = None
-    ) -> bool:
-        """The oracle's answer, in this window or a part of it."""
-        self.effort += ASK_EFFORT
-        answer = self.oracle.ask(earlier, column, window or self.window, budget)
+    def ask(self, earlier: Sequence[int], column: int, window: Window, budget: Budget) -> bool:
+        """The oracle's answer, in this tester's window or a part of it."""
+        self.crew.spend(_ASK_EFFORT)
+        answer = self.oracle.ask(earlier, column, window, budget)
         if isinstance(answer, Doubt):
             self.doubts.add(answer)
             return self.lenient
@@ -61,24 +94,51 @@ class Tester:
         self, sets: Indices, grams: Floats, parents: Indices, columns: Indices, budget: Budget
     ) -> np.ndarray:
         """For each k, whether columns[k] is independent of the row parents[k] of `sets`."""
-        verdicts = np.full(len(columns), state.UNSURE)
+        queries = _queries(parents, columns, state.UNSURE)
         if self.compiled:
-            verdicts = self._answer(state.TEST, grams, parents, columns, budget)
+            parts = np.array_split(
+                queries, self.crew.threads if len(queries) > _SHARED_BATCH else 1
+            )
+            jobs = [
+                Job(state.TEST, self.space, scratch, batch=Batch(np.ascontiguousarray(grams), part))
+                for scratch, part in zip(self._scratches, parts)
+            ]
+            self._finish(jobs, budget)
+        verdicts = queries[:, 2]
         for k in np.flatnonzero(verdicts == state.UNSURE).tolist():
-            verdicts[k] = self.ask(sets[parents[k]].tolist(), int(columns[k]), budget)
+            verdicts[k] = self.ask(sets[parents[k]].tolist(), int(columns[k]), self.window, budget)
         if (unlisted := verdicts == state.UNLISTED).any():
             self.doubts.add(Doubt.RELAXATION)
             verdicts[unlisted] = self.lenient
         return verdicts == state.INDEPENDENT
 
-    def undominated(self, grams: Floats, budget: Budget) -> np.ndarray:
-        """False for Gram matrices that are found to exceed an earlier one in every direction."""
+    def undominated(self, grams: Floats, first: int, rivals: int, budget: Budget) -> np.ndarray:
+        """False for each Gram matrix, from `first` on, above one of the first `rivals` before it."""
         every = np.arange(len(grams))
-        return self._answer(state.THIN, grams, every, 0 * every, budget) == state.INDEPENDENT
+        queries, pairs = (
+            _queries(every, 0 * every, state.INDEPENDENT),
+            (len(grams) - first) * rivals,
+        )
+        shares = self.crew.threads if pairs > 200 * _SHARED_BATCH else 1
+        ends = np.linspace(first, len(grams), shares + 1).astype(int).tolist()
+        jobs = [
+            Job(
+                state.THIN,
+                self.space,
+                scratch,
+                _NO_STACK,
+                Batch(grams, queries[:end].copy(), rivals),
+                start,
+            )
+            for scratch, start, end in zip(self._scratches, ends, ends[1:])
+        ]
+        self._finish(jobs, budget)
+        verdicts = [queries[:first], *(job.batch.queries[job.first :] for job in jobs)]
+        return np.concatenate(verdicts)[:, 2] == state.INDEPENDENT
 
     def order(self, members: Sequence[int], budget: Budget) -> tuple[int, ...] | None:
         """A valid order of a set, by peeling off elements that can come last, or None."""
-        left, tail = np.array(members, np.int64), []
+        left, tail = np.array(members, np.int64), list[int]()
         while len(left):
             sets = np.stack([np.delete(left, k) for k in range(len(left))])
             points = self.space.points[sets]
@@ -89,44 +149,35 @@ class Tester:
             left, tail = left[~last], [*left[last].tolist(), *tail]
         return tuple(tail)
 
-    def _answer(
-        self, task: int, grams: Floats, parents: Indices, columns: Indices, budget: Budget
-    ) -> Indices:
-        queries = np.ascontiguousarray(np.column_stack([parents, columns, columns]), np.int64)
-        grams, done = np.ascontiguousarray(grams), 0
-        while done < len(queries):
-            effort = self.ready(budget)
-            done, spent = run(
-                task, self.space, self._scratch, effort, _NO_STACK, grams, queries, done
-            )
-            self.effort += spent
-        return queries[:, 2]
+    def _finish(self, jobs: list[Job], budget: Budget) -> None:
+        while jobs := [job for job in jobs if job.first < len(job.batch.queries)]:
+            jobs = [job._replace(first=done) for job, done in zip(jobs, self.slice(jobs, budget))]
 
-    def ready(self, budget: Budget) -> int:
-        """The effort of the next slice. Once the work is not small, this waits for the compiler."""
-        example = 0, self.space, self._scratch, _NO_STACK, _NO_GRAMS, _NO_QUERIES, 0, 0
+    def slice(self, jobs: list[Job], budget: Budget) -> list[int]:
+        """One slice of each job, side by side. Once the work is not small, this compiles it."""
         small = not self.compiled or sum(self.space.maps.shape[1:]) <= _SMALL
         budget.check()
-        while not kernel.run.ready(example, small):
+        while not is_ready(small):
             budget.check()
-        return SLICE if kernel.run.compiled else _INTERPRETED_SLICE
+        effort = SLICE if kernel.run.compiled else _INTERPRETED_SLICE
+        if len(jobs) == 1:
+            outcomes = [jobs[0].run(effort)]
+        else:
+            with ThreadPoolExecutor(len(jobs)) as pool:
+                outcomes = list(pool.map(lambda job: job.run(effort), jobs))
+        self.crew.spend(max(int(job.scratch.effort[0]) for job in jobs))
+        return outcomes
 
 
-def run(
-    task: int,
-    space: Space,
-    scratch: Scratch,
-    effort: int,
-    stack: Stack,
-    grams: Floats = _NO_GRAMS,
-    queries: Indices = _NO_QUERIES,
-    first: int = 0,
-) -> tuple[int, int]:
-    """One slice of the kernel's work: what it returned, and the effort that it took."""
-    scratch.effort[0] = 0
-    with np.errstate(all="ignore"):
-        outcome = kernel.run(task, space, scratch, stack, grams, queries, first, effort)
-    return outcome, int(scratch.effort[0])
+def is_ready(small: bool = False) -> bool:
+    """Whether the kernel can be called. If not, it is being compiled."""
+    return kernel.run.ready(_EXAMPLE, small)
+
+
+def _queries(parents: Indices, columns: Indices, verdict: int) -> Indices:
+    queries = np.full((len(columns), 3), verdict, np.int64)
+    queries[:, 0], queries[:, 1] = parents, columns
+    return queries
 
 
 def _space(oracle: Oracle, span: Span, window: Window, rules: Rule, compiled: bool) -> Space:
@@ -140,3 +191,7 @@ def _space(oracle: Oracle, span: Span, window: Window, rules: Rule, compiled: bo
     points, bodies = oracle.lifted @ span.to_points / low, [piece.body for piece in pieces]
     signs = 1 if oracle.symmetric else 2
     return packed(points, span.to_witness, bodies, low / high, shape, signs, rules)
+
+
+_NO_SPACE = packed(np.ones((1, 1)), np.ones((1, 1)), [], 1, state.BALL, 1, ALL_RULES)
+_EXAMPLE = 0, 0, 0, _NO_SPACE, state.new_scratch(_NO_SPACE), _NO_STACK, _NO_BATCH

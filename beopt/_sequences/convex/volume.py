@@ -19,6 +19,7 @@ from beopt._runtime.budget import Budget
 
 RIDGES = (0.05, 0.1, 0.2, 0.4, 1.0)
 _ROUNDING = 1e-13  # of a point's squared length, beside the longest
+_PADDING = 1e-4  # far more than the rounding of a volume, and far less than a gain
 
 
 def least_gain(ridge: float) -> float:
@@ -27,26 +28,34 @@ def least_gain(ridge: float) -> float:
 
 
 class VolumeBound(NamedTuple):
-    """n points have a volume of at most `constant` plus the first n `terms`, which fall.
+    """A set has a volume of at most `constant` plus the `terms` of its points.
 
-    If the points may be `mixed`, every one of the n can have the first term.
+    So the *score* of a sequence, its volume less its terms, is at most `constant`. `gains[k]` is
+    the least that any k more elements add to the score. If the points may be `mixed`, each element
+    adds gains[1], however many there are.
     """
 
     ridge: float
     constant: float
     terms: Floats
+    gains: Floats
     mixed: bool
 
-    def length(self, excess: float = 0.0) -> float:
-        """A bound on the length of a sequence whose gains exceed the least by `excess` in all."""
-        gain, spare = least_gain(self.ridge), self.constant - excess
+    def room(self, count: int) -> float:
+        """The score from which `count` more elements cannot follow."""
         if self.mixed:
-            return max(spare, 0) / (gain - self.terms[0]) if gain > self.terms[0] else math.inf
-        spares = spare + np.append(0, np.cumsum(self.terms - gain))
-        last = int(np.flatnonzero(spares > 0).max(initial=0))
-        if last == len(self.terms) or spares[last] <= 0:
+            return self.constant - count * self.gains[1]
+        return self.constant - self.gains[count] if count < len(self.gains) else -math.inf
+
+    def length(self, score: float = 0.0) -> float:
+        """A bound on how many elements can follow a sequence with this score."""
+        spare = self.constant - score
+        if self.mixed:
+            return max(spare, 0) / self.gains[1] if self.gains[1] > 0 else math.inf
+        last = int(np.flatnonzero(self.gains < spare).max(initial=0))
+        if last + 1 == len(self.gains) or spare <= self.gains[last]:
             return last
-        return last + spares[last] / (spares[last] - spares[last + 1])
+        return last + (spare - self.gains[last]) / (self.gains[last + 1] - self.gains[last])
 
 
 def volume_bound(
@@ -63,10 +72,11 @@ def volume_bound(
         length = length if mixed else min(length, count)
         factor = np.linalg.cholesky((scaled.T * weights) @ scaled * length + floor * np.eye(rank))
         root = np.tril(np.linalg.inv(factor))  # Z = rootᵀ·root
-        terms = ((scaled @ root.T) ** 2).sum(axis=1) * (1 + 1e-7) + 1e-7
-        constant = (root**2).sum() - 2 * np.log(np.diag(root)).sum() - rank + 1e-7 * rank
+        terms = ((scaled @ root.T) ** 2).sum(axis=1) * (1 + _PADDING) + _PADDING
+        constant = (root**2).sum() - 2 * np.log(np.diag(root)).sum() - rank + _PADDING * rank
         order = np.argsort(-terms)
-        found.append(VolumeBound(ridge, float(constant), terms[order], mixed))
+        gains = np.append(0, np.cumsum(least_gain(ridge) - terms[order]))
+        found.append(VolumeBound(ridge, float(constant), terms, gains, mixed))
         found = [min(found, key=VolumeBound.length)]
         length = max(1.0, min(found[0].length(), 4 * length))
         best = order[: 1 if mixed else math.ceil(length)]
@@ -74,3 +84,11 @@ def volume_bound(
         weights *= 1 - share
         weights[best] += share / len(best)
     return found[0]
+
+
+def best_volume_bound(points: Floats, budget: Budget, mixed: bool = False) -> VolumeBound:
+    """`volume_bound` at the best of a few c. Larger problems get fewer steps."""
+    steps = int(np.clip(3e8 // (points.size * points.shape[1] + 1), 2, 30))
+    rough = [volume_bound(points, ridge, mixed, 2, budget) for ridge in RIDGES]
+    best = min(rough, key=lambda bound: (bound.length(), abs(bound.ridge - 0.15)))
+    return min(volume_bound(points, best.ridge, mixed, steps, budget), best, key=VolumeBound.length)

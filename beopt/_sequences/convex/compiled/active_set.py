@@ -18,6 +18,7 @@ from beopt._sequences.convex.compiled.algebra import (
     quadratic,
     solve_lower,
     solve_upper,
+    weighted,
 )
 from beopt._sequences.convex.compiled.state import (
     BASIS,
@@ -34,11 +35,14 @@ from beopt._sequences.convex.compiled.state import (
     LAST_ROW,
     LIMIT,
     NORMALS,
+    PARTIAL,
     POINT,
+    SCREENED,
     SHIFT,
     SOLUTION,
     STEP,
     TRIANGLE,
+    UNLISTED,
     UNSURE,
     WIDTH,
     WITNESS,
@@ -51,64 +55,74 @@ _SATISFIED = 1e-3 * CLEAR_MARGIN  # a constraint of unit size may be missed by t
 
 
 @inlined
-def verdict_in_piece(
-    space: Space, scratch: Scratch, piece: int, gram: Any, x: Any, slack: float
-) -> int:
-    """Both signs of x. If it is independent, the witness is left in the scratch."""
-    width, rank, to_span = space.layout[piece, WIDTH], len(x), space.maps[piece]
-    hessian, goal = scratch.matrices[HESSIAN], scratch.vectors[GOAL]
-    column = scratch.vectors[STEP]
-    for i in range(width):
-        for a in range(rank):
-            column[a] = dot(gram[a], to_span[:, i], rank)
-        for j in range(i + 1):
-            hessian[i, j] = hessian[j, i] = dot(column, to_span[:, j], rank)
-        goal[i] = dot(x, to_span[:, i], rank)
-    scratch.effort[0] += width * (rank + width) * (rank + 4)
-    # The load may be flat in some directions. The ridge picks one minimiser.
-    if not cholesky(scratch.matrices[FACTOR], hessian, slack, width):
-        return UNSURE
-    curved = space.layout[piece, LAST_CONE] > space.layout[piece, FIRST_CONE]
-    verdict = DEPENDENT
-    for _ in range(space.signs):
-        # Tangents that cut into a cone reach its inside in few steps, if there is room.
-        inset, found = 1e-2 if curved else 0.0, UNSURE
-        while found == UNSURE:
-            found = _least_load(space, scratch, piece, slack, inset)
-            if inset < CLEAR_MARGIN:
-                break
-            inset *= 3e-3
-        if found == INDEPENDENT:
-            for a in range(rank):
-                scratch.vectors[WITNESS, a] = dot(to_span[a], scratch.vectors[SOLUTION], width)
-            return INDEPENDENT
-        verdict = max(verdict, found)
+def in_pieces(space: Space, scratch: Scratch, gram: Any, x: Any, slack: float) -> int:
+    """Each piece, with each sign of x. If it is independent, the witness is left in the scratch."""
+    verdict, hull, goal = DEPENDENT, space.shape >= SCREENED, scratch.vectors[GOAL]
+    for attempt in range(len(space.layout) * space.signs):
+        piece, mirrored = attempt // space.signs, attempt % space.signs
+        width, to_span = space.layout[piece, WIDTH], space.maps[piece]
+        if hull and attempt == space.signs:  # the hull can refute, but holds no witness
+            if verdict == DEPENDENT:
+                return DEPENDENT
+            verdict = DEPENDENT
+        if not (mirrored or _factorise(scratch, to_span, gram, width, slack)):
+            return UNSURE
         for i in range(width):
-            goal[i] = -goal[i]
-    return verdict
+            goal[i] = (1 - 2 * mirrored) * dot(x, to_span[i], len(x))
+        found = _least_load(space, scratch, piece, slack)
+        if found == INDEPENDENT and (piece > 0 or not hull):
+            for a in range(len(x)):
+                scratch.vectors[WITNESS, a] = weighted(scratch.vectors[SOLUTION], to_span, a, width)
+            return INDEPENDENT
+        if found != DEPENDENT:
+            verdict = UNSURE
+    return UNLISTED if space.shape == PARTIAL else verdict
 
 
 @inlined
-def _least_load(space: Space, scratch: Scratch, piece: int, slack: float, inset: float) -> int:
-    width, vectors, factor = space.layout[piece, WIDTH], scratch.vectors, scratch.matrices[FACTOR]
-    y, w, active = vectors[SOLUTION], vectors[POINT], 0
+def _factorise(scratch: Scratch, to_span: Any, gram: Any, width: int, ridge: float) -> bool:
+    """The load's Hessian in y. It may be flat in some directions, so a ridge picks a minimiser."""
+    hessian, column, rank = scratch.matrices[HESSIAN], scratch.vectors[STEP], len(gram)
+    scratch.effort[0] += width * (rank + width) * (rank + 4)
     for i in range(width):
-        y[i] = w[i] = 0.0
-    for _ in range(40 + 20 * width):
-        scratch.effort[0] += 40 + 5 * width * width
+        for a in range(rank):
+            column[a] = dot(gram[a], to_span[i], rank)
+        for j in range(i + 1):
+            hessian[i, j] = hessian[j, i] = dot(column, to_span[j], rank)
+    return cholesky(scratch.matrices[FACTOR], hessian, ridge, width)
+
+
+@inlined
+def _least_load(space: Space, scratch: Scratch, piece: int, slack: float) -> int:
+    """Tangents that cut into a cone by `inset` reach its inside in few steps, if there is room.
+
+    If there is not, the method starts again with a smaller inset.
+    """
+    layout, vectors = space.layout[piece], scratch.vectors
+    width, y, w, active = layout[WIDTH], vectors[SOLUTION], vectors[POINT], 0
+    inset = 1e-2 if layout[LAST_CONE] > layout[FIRST_CONE] else 0.0
+    for _ in range(100 + 40 * width):
+        scratch.effort[0] += 60 + 8 * width * width
+        if active == 0:
+            for i in range(width):
+                y[i] = w[i] = 0.0
         violation = _most_violated(space, scratch, piece, active, slack, inset)
         if violation == 0:
+            rounding = slack * (1 + dot(y, y, width))
             load = quadratic(scratch.matrices[HESSIAN], y, width)
-            return (
-                INDEPENDENT if load < 1 - CLEAR_MARGIN - slack * (1 + dot(y, y, width)) else UNSURE
-            )
-        active, satisfied = _enforce(scratch, active, width, violation)
-        solve_upper(factor, w, y, width)
-        if not satisfied or dot(w, w, width) > 1:
-            if _refutes(space, scratch, piece, active, slack):
-                return DEPENDENT
-            if not satisfied:
+            if load + rounding < 1 - CLEAR_MARGIN:
+                return INDEPENDENT
+            satisfied = False
+        else:
+            active, satisfied = _enforce(scratch, active, width, violation)
+            solve_upper(scratch.matrices[FACTOR], w, y, width)
+        overloaded = not satisfied or dot(w, w, width) > 1
+        if overloaded and _refutes(space, scratch, piece, active, slack):
+            return DEPENDENT
+        if not satisfied:
+            if inset < CLEAR_MARGIN:
                 break
+            active, inset = 0, inset * 3e-3
     return UNSURE
 
 
@@ -235,7 +249,7 @@ def _refutes(space: Space, scratch: Scratch, piece: int, active: int, slack: flo
         weight += duals[k]
     for i in range(width):
         image[i] = dot(hessian[i], y, width)
-        rest = image[i] + dot(duals, scratch.matrices[NORMALS, :, i], active)
+        rest = image[i] + weighted(duals, scratch.matrices[NORMALS], i, active)
         total += max(-rest * box[0, i], -rest * box[1, i])
     load = max(dot(image, y, width), 0.0) + slack * dot(y, y, width)
     return total + math.sqrt(load) * (1 + slack * width) + 1e-13 * width * weight < 0

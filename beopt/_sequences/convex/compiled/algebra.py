@@ -15,6 +15,15 @@ def dot(left: Any, right: Any, size: int) -> float:
 
 
 @inlined
+def weighted(weights: Any, matrix: Any, column: int, size: int) -> float:
+    """One entry of weights·matrix."""
+    total = 0.0
+    for i in range(size):
+        total += weights[i] * matrix[i, column]
+    return total
+
+
+@inlined
 def quadratic(matrix: Any, vector: Any, size: int) -> float:
     """vectorᵀ·matrix·vector, from the lower triangle."""
     total = 0.0

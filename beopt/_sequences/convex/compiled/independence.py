@@ -6,8 +6,7 @@ It is if some witness has gᵀΛg ≤ 1 < |x·g|. The cheap reasons are tried fi
 import math
 from typing import Any
 
-from beopt._runtime.tolerances import CLEAR_MARGIN, GRAM_NOISE, LEAST_SLACK
-from beopt._sequences.convex.compiled.active_set import verdict_in_piece
+from beopt._runtime.tolerances import CLEAR_MARGIN
 from beopt._sequences.convex.compiled.algebra import (
     cholesky,
     dot,
@@ -22,11 +21,7 @@ from beopt._sequences.convex.compiled.state import (
     FACTOR,
     INDEPENDENT,
     KEPT_WITNESSES,
-    PARTIAL,
     POINT,
-    SCREENED,
-    UNKNOWN,
-    UNLISTED,
     UNSURE,
     WITNESS,
     WITNESSES,
@@ -35,33 +30,33 @@ from beopt._sequences.convex.compiled.state import (
 )
 from beopt._solvers.compiler import inlined
 
-_MOST_SLACK = 0.05  # with more rounding than this in Λ, a test is not worth trying
 _BISECTIONS = 50
 
 
 @inlined
-def verdict_on(space: Space, scratch: Scratch, gram: Any, mass: float, column: int) -> int:
-    """`mass` is Σ‖x‖² over all points that were ever summed into `gram`, and this one."""
+def quick_verdict(space: Space, scratch: Scratch, gram: Any, column: int, slack: float) -> int:
+    """By the witnesses that are kept, and then by the ball. `slack` bounds the rounding in Λ."""
     x, kept = space.points[column], scratch.witnesses[column]
-    rank, slack = len(x), LEAST_SLACK + GRAM_NOISE * mass
-    scratch.effort[0] += 20 + 2 * rank * rank
-    if space.shape == UNKNOWN or slack > _MOST_SLACK:
-        return UNSURE
     if space.rules & WITNESSES:
         for k in range(KEPT_WITNESSES):
-            if quadratic(gram, kept[k], rank) < 1 - CLEAR_MARGIN - slack:
+            if quadratic(gram, kept[k], len(x)) < 1 - CLEAR_MARGIN - slack:
                 return INDEPENDENT
-    verdict = UNSURE
-    if space.shape == BALL or space.rules & ELLIPSOID:
-        verdict = _in_ball(scratch, gram, x, column, slack, space.shape == BALL)
-    if space.shape != BALL and verdict != DEPENDENT:
-        verdict = _in_pieces(space, scratch, gram, x, slack)
+    if space.shape != BALL and not space.rules & ELLIPSOID:
+        return UNSURE
+    verdict = _in_ball(scratch, gram, x, column, slack, space.shape == BALL)
     if verdict == INDEPENDENT:
-        for i in range(rank):
-            for k in range(KEPT_WITNESSES - 1, 0, -1):
-                kept[k, i] = kept[k - 1, i]
-            kept[0, i] = scratch.vectors[WITNESS, i]
+        keep_witness(scratch, column)
     return verdict
+
+
+@inlined
+def keep_witness(scratch: Scratch, column: int) -> None:
+    """Put the witness that was just found in the place of the oldest."""
+    kept = scratch.witnesses[column]
+    for i in range(kept.shape[1]):
+        for k in range(KEPT_WITNESSES - 1, 0, -1):
+            kept[k, i] = kept[k - 1, i]
+        kept[0, i] = scratch.vectors[WITNESS, i]
 
 
 @inlined
@@ -97,18 +92,3 @@ def _in_ball(scratch: Scratch, gram: Any, x: Any, column: int, slack: float, who
             high, ridge = ridge, max(ridge / 6, math.sqrt(ridge * low))
         scratch.ridges[column] = min(max(ridge, 0.01), 100.0)
     return UNSURE
-
-
-@inlined
-def _in_pieces(space: Space, scratch: Scratch, gram: Any, x: Any, slack: float) -> int:
-    verdict = DEPENDENT
-    for piece in range(len(space.layout)):
-        found = verdict_in_piece(space, scratch, piece, gram, x, slack)
-        if piece == 0 and space.shape >= SCREENED:  # the hull can refute, but holds no witness
-            if found == DEPENDENT:
-                return DEPENDENT
-        elif found == INDEPENDENT:
-            return INDEPENDENT
-        else:
-            verdict = max(verdict, found)
-    return UNLISTED if space.shape == PARTIAL else verdict

@@ -1,14 +1,15 @@
 """The kernel's three tasks. They share one entry, so that the test is compiled once."""
 
-from typing import Any
-
-from beopt._runtime.tolerances import GRAM_NOISE
+from beopt._runtime import tolerances
+from beopt._runtime.tolerances import GRAM_NOISE, LEAST_SLACK
+from beopt._sequences.convex.compiled.active_set import in_pieces
 from beopt._sequences.convex.compiled.algebra import add_outer, cholesky
-from beopt._sequences.convex.compiled.independence import verdict_on
+from beopt._sequences.convex.compiled.independence import keep_witness, quick_verdict
 from beopt._sequences.convex.compiled.peeling import peel
 from beopt._sequences.convex.compiled.state import (
     ANSWER,
     ASKING,
+    BALL,
     DEPENDENT,
     DEPTH,
     EXHAUSTED,
@@ -27,50 +28,50 @@ from beopt._sequences.convex.compiled.state import (
     SUFFIXES,
     TARGET,
     THIN,
+    UNKNOWN,
     UNSURE,
+    Batch,
     Scratch,
     Space,
     Stack,
 )
-from beopt._solvers.compiler import Kernel, inlined
+from beopt._solvers.compiler import Kernel, by_reference, inlined
 
-_RIVALS = 300  # a Gram matrix is compared with at most this many that were kept before it
+_MOST_SLACK = 0.05  # with more rounding than this in a Gram matrix, a test is not worth trying
 
 
 def _run(
-    task: int,
-    space: Space,
-    scratch: Scratch,
-    stack: Stack,
-    grams: Any,
-    queries: Any,
-    first: int,
-    effort: int,
+    task: int, first: int, effort: int, given: Space, room: Scratch, nodes: Stack, asked: Batch
 ) -> int:
-    """Work until the effort so far reaches `effort`. A list of queries returns how far it got.
-
-    A query is a row (index in `grams`, column, verdict), and the kernel fills in the verdict.
-    """
+    """Work until the effort reaches `effort`. A batch starts at `first`, and says how far it got."""
+    space, scratch = by_reference(given), by_reference(room)
+    stack, batch = by_reference(nodes), by_reference(asked)
+    grams, queries = batch.grams, batch.queries
     while scratch.effort[0] < effort:
         if task == SEARCH:
             outcome = _search(space, stack)
             if outcome != ASKING:
                 return outcome
-            gram, column = stack.grams[OTHERS], stack.peeled[stack.status[PLACE]]
+            gram, column = stack.peeled_grams[OTHERS], stack.peeled[stack.status[PLACE]]
             summed, added = stack.grams[stack.status[DEPTH]], stack.members[stack.status[DEPTH]]
         elif first < len(queries):
             gram, column = grams[queries[first, 0]], queries[first, 1]
             summed, added = gram, column
         else:
             break
-        mass = 0.0
+        mass = 0.0  # Σ‖x‖² over the point and all that were summed into the Gram matrix
         for i in range(len(gram)):
             mass += summed[i, i] + space.points[added, i] * space.points[added, i]
+        verdict, slack = UNSURE, LEAST_SLACK + GRAM_NOISE * mass
+        scratch.effort[0] += 40 + 3 * len(gram) * len(gram)
         if task == THIN:
-            dominated = _dominated(scratch, grams, queries, first, GRAM_NOISE * mass)
-            verdict = DEPENDENT if dominated else INDEPENDENT
-        else:
-            verdict = verdict_on(space, scratch, gram, mass, column)
+            verdict = DEPENDENT if _dominated(scratch, batch, first, slack) else INDEPENDENT
+        elif space.shape != UNKNOWN and slack < _MOST_SLACK:
+            verdict = quick_verdict(space, scratch, gram, column, slack)
+            if verdict == UNSURE and space.shape != BALL:
+                verdict = in_pieces(space, scratch, gram, space.points[column], slack)
+                if verdict == INDEPENDENT:
+                    keep_witness(scratch, column)
         if task == SEARCH:
             stack.status[ANSWER] = verdict
             if verdict == UNSURE:
@@ -82,21 +83,20 @@ def _run(
 
 
 @inlined
-def _dominated(scratch: Scratch, grams: Any, queries: Any, own: int, noise: float) -> bool:
+def _dominated(scratch: Scratch, batch: Batch, own: int, noise: float) -> bool:
     """Whether one of the first Gram matrices is below this one, in every direction."""
-    rank, difference, rivals = grams.shape[1], scratch.matrices[HESSIAN], 0
-    for other in range(own):
-        if queries[other, 2] == DEPENDENT:
-            continue
-        scratch.effort[0] += 5 + rank * rank
+    grams, difference, rank = batch.grams, scratch.matrices[HESSIAN], batch.grams.shape[1]
+    for other in range(min(own, batch.rivals)):
+        scratch.effort[0] += 2 + rank
+        above = batch.queries[other, 2] != DEPENDENT
         for i in range(rank):
-            for j in range(i + 1):
-                difference[i, j] = grams[own, i, j] - grams[other, i, j]
-        if cholesky(scratch.matrices[FACTOR], difference, -noise, rank):
-            return True
-        rivals += 1
-        if rivals == _RIVALS:
-            break
+            above &= grams[own, i, i] > grams[other, i, i]
+        if above:
+            for i in range(rank):
+                for j in range(i + 1):
+                    difference[i, j] = grams[own, i, j] - grams[other, i, j]
+            if cholesky(scratch.matrices[FACTOR], difference, -noise, rank):
+                return True
     return False
 
 
@@ -153,4 +153,4 @@ def _descend(space: Space, stack: Stack) -> bool:
     return True
 
 
-run = Kernel(_run)
+run = Kernel(_run, reads=(tolerances,), vectorise=False)

@@ -42,11 +42,11 @@ def peel(space: Space, stack: Stack, candidate: int) -> int:
     UNSURE asks whether the member at PLACE is independent of the others, whose Gram matrix is left
     in grams[OTHERS]. The next call goes on from there, with the verdict in ANSWER.
     """
-    status, peeled, grams = stack.status, stack.peeled, stack.grams
+    status, peeled, grams = stack.status, stack.peeled, stack.peeled_grams
     newest, verdict = stack.members[status[DEPTH] - 1], status[ANSWER]
     if status[LEFT] == 0:
         _begin(stack, candidate)
-        add_outer(grams[WHOLE], grams[status[DEPTH]], space.points[candidate], 1.0)
+        add_outer(grams[WHOLE], stack.grams[status[DEPTH]], space.points[candidate], 1.0)
         verdict = UNSURE
     elif verdict == UNLISTED:
         status[DOUBTED], verdict = 1, INDEPENDENT if status[LENIENT] else DEPENDENT
@@ -63,7 +63,7 @@ def peel(space: Space, stack: Stack, candidate: int) -> int:
             status[MISSES] += 1
             if status[MISSES] == status[LEFT]:
                 break
-        elif column in (candidate, newest):
+        elif column == candidate or column == newest:  # noqa: SIM109 (`in` is slow to compile)
             break
         else:
             _remove(stack)
@@ -133,7 +133,7 @@ def _recalled(stack: Stack) -> int:
     for word in range(len(stack.bits)):
         if entry[word] != stack.bits[word]:
             return UNSURE
-    return entry[-1]
+    return entry[len(stack.bits)]
 
 
 @inlined
@@ -143,6 +143,6 @@ def _remember(stack: Stack, verdict: int) -> None:
         entry = stack.memory[stack.status[HASH] & (len(stack.memory) - 1)]
         for word in range(len(stack.bits)):
             entry[word] = stack.bits[word]
-        entry[-1] = verdict
+        entry[len(stack.bits)] = verdict
         if place < stack.status[SIZE]:
             _flip(stack, stack.peeled[place])

@@ -33,8 +33,8 @@ EXHAUSTED, FOUND, PAUSED, ASKING = range(4)
 # Fields of Stack.status.
 DEPTH, TARGET, SCAN, LEFT, SIZE, PLACE, MISSES, HASH, ANSWER, LENIENT, DOUBTED = range(11)
 SHARE, SHARES, SPLIT_DEPTH = range(11, 14)
-# The last two of Stack.grams.
-WHOLE, OTHERS = -1, -2
+# Rows of Stack.peeled_grams.
+WHOLE, OTHERS = range(2)
 # Rows of Scratch.vectors and Scratch.matrices.
 SOLUTION, WITNESS, GOAL, POINT, IMAGE, STEP, SHIFT, DUAL, LIMIT = range(9)
 FACTOR, HESSIAN, NORMALS, BASIS, TRIANGLE = range(5)
@@ -44,7 +44,7 @@ KEPT_WITNESSES, KEPT_SUBSETS = 2, 4
 
 
 class Space(NamedTuple):
-    """A piece is the set of g = map·y with y in a box, rows·(y, 1) ≤ 0, and y in some cones.
+    """A piece is the set of g = y·map with y in a box, rows·(y, 1) ≤ 0, and y in some cones.
 
     A cone is a range of `rows` too. Its first row bounds the norm of the others.
     """
@@ -78,17 +78,26 @@ class Stack(NamedTuple):
     candidates: Any
     room: Any  # a bound on how many candidates, from this one on, can join the set together
     spans: Any  # by depth: the next candidate to branch on, and the number of candidates
-    grams: Any  # by depth, and then two more for peeling
+    grams: Any  # by depth
     peeled: Any  # the set that is being peeled, with the members that have left at its end
+    peeled_grams: Any
     bits: Any  # its members that are left
     keys: Any  # a random integer for each point; a set's hash is their exclusive or
     subsets: Any  # for each point, the latest few sets that it was dependent on
     memory: Any  # sets by hash, each followed by its verdict
 
 
+class Batch(NamedTuple):
+    """A query is a row (index in `grams`, column, verdict), and the kernel fills in the verdict."""
+
+    grams: Any
+    queries: Any
+    rivals: int = 0  # a Gram matrix is compared with at most this many earlier ones
+
+
 def new_scratch(space: Space) -> Scratch:
     count, rank = space.points.shape
-    size = max(rank, space.maps.shape[2]) + 1
+    size = max(rank, space.maps.shape[1]) + 1
     return Scratch(
         np.zeros((LIMIT + 1, size)),
         np.zeros((TRIANGLE + 1, size, size)),
@@ -107,8 +116,9 @@ def new_stack(count: int, rank: int, longest: int, slots: int) -> Stack:
         np.zeros((depths, count), np.int64),
         np.zeros((depths, count + 1), np.int64),
         np.zeros((depths, 2), np.int64),
-        np.zeros((depths + 2, rank, rank)),
+        np.zeros((depths, rank, rank)),
         np.zeros(depths, np.int64),
+        np.zeros((2, rank, rank)),
         np.zeros(words, np.int64),
         np.random.default_rng(0).integers(2**WORD, size=count),
         np.full((count, KEPT_SUBSETS, words), -1, np.int64),
