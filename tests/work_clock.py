@@ -3,6 +3,7 @@
 import math
 
 from beopt._runtime import budget
+from beopt._sequences.convex.tester import Crew
 from beopt._sequences.search.driver import Searcher
 from beopt._solvers import compiler
 
@@ -33,6 +34,12 @@ def install(patch):
         clock.ticks += round(effort * 1e6)
         spend(self, effort)
 
+    def counted_effort(self, effort):
+        clock.ticks += effort // 1_000
+        crew_spend(self, effort)
+
+    crew_spend = Crew.spend
+    patch.setattr(Crew, "spend", counted_effort)
     patch.setattr(budget, "clock", clock)
     patch.setattr(budgets, "check", counted_check)
     patch.setattr(budgets, "overdue", property(counted_overdue))

@@ -14,7 +14,7 @@ from beopt._model.measures import MEASURES, OPTIONS, Measure
 
 # Flags that change how an answer is found. A record lists those that its measure has.
 CONTROLS = {
-    "method": flag(str, "auto (the default), search or milp."),
+    "method": flag(str, "auto (the default), search, milp, or cvxpy for a continuous class."),
     "threads": cli.Threads,
     "by_step": flag(bool, "Solve every step in full.", "--by-step"),
     "tolerance": flag(str, "Singular values up to this count as 0."),

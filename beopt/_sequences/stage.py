@@ -51,6 +51,14 @@ class Stage:
         """Narrow the bracket, or raise `GaveUp`."""
         raise NotImplementedError
 
+    def urgency(self, floor: int) -> float:
+        """The stage for which this is greatest works next. It is the width of the bracket."""
+        return self.upper - floor
+
+    def lower_is_nearer(self, lower: int) -> bool:
+        """Whether the answer is likely nearer to `lower` than to this stage's upper bound."""
+        return False
+
     def rest(self, for_good: bool) -> None:
         """Free memory while other stages work."""
 
@@ -115,7 +123,7 @@ def narrow(
         current = stages[0]
         while waiting := [s for s in stages if s.upper > floor(s) and not s.stuck]:
             budget.check()
-            chosen = max(waiting, key=lambda s: (s.upper - floor(s), s is current, len(s.best)))
+            chosen = max(waiting, key=lambda s: (s.urgency(floor(s)), s is current, len(s.best)))
             if chosen is not current:
                 current.rest(for_good=False)
             current = chosen

@@ -21,7 +21,7 @@ from beopt._solvers.program import FAILED
 CONTINUOUS = testing.problems(("tabular", "linear"), max_count=2)
 
 
-@pytest.mark.parametrize("method", ["search", "milp"])
+@pytest.mark.parametrize("method", ["search", "milp", "cvxpy"])
 @pytest.mark.parametrize("case", reference.cases("continuous"))
 def test_published_cases(case, method, tmp_path):
     mdp = beopt.MDP(case["transitions"], case["rewards"])
@@ -128,7 +128,9 @@ def test_too_many_laws_leave_a_bracket(monkeypatch):
     problem = reference.random_problem("tabular", 1)
     arguments = problem.mdp, problem.functions, 0.4
     value = beopt.be_dimension(*arguments).value
-    monkeypatch.setattr(stage, "_MOST_LAWS", 1)
+    monkeypatch.setattr(stage, "_FIRST_LAWS", 1)
+    assert beopt.be_dimension(*arguments).value == value
+    monkeypatch.setattr(stage, "_MOST_CELLS", 1)
     result = beopt.be_dimension(*arguments)
     assert result.lower < value <= result.upper
     assert (result.stop, result.upper_source) == ("size-limit", "determinant")

@@ -38,7 +38,8 @@ def de_dimension(
     Args:
         table: A `Table`, an array, a data frame or a list of rows.
         eps: The scale ε > 0, as a number or as text such as "1/3".
-        method: "auto" or "search" for the exact search, or "milp" for HiGHS.
+        method: "auto" or "search" for the exact search, or "milp" for HiGHS. For a continuous
+            class, "cvxpy" is the same search with every test of independence solved by cvxpy.
         time_limit: Seconds, after which the result may have `lower < upper`.
         norm: 2, or 1 to ask for Σ_{j<i} |E_{μ_j} g_i| ≤ ε′ instead.
         scale: "common", "fixed" for ε′ = ε, or "each" for an ε′_i ≥ ε for each element.

@@ -74,6 +74,8 @@ class Question:
         sources = self.sources(eps)
         if sources is None:
             return list(enumerate(self._continuous_stages(eps, method, threads)))
+        if method == "cvxpy":
+            raise InputError('method: "cvxpy" is for continuous classes; use "search" or "milp"')
         stage = partial(
             TableStage, eps=eps, method=method, threads=threads, convention=self.convention
         )

@@ -22,6 +22,10 @@ _NAMES = {
     "be": "BE dimension",
 }
 _SCALES = {"common": "", "fixed": "ε′ = ε", "each": "an ε′ for each element"}
+_NEARER = (
+    "likely nearer: the lower end. Where such brackets close, the beam search's sequence is "
+    "usually the longest, while the upper bound starts at about twice that."
+)
 
 
 class Bracket:
@@ -83,7 +87,8 @@ class DimensionResult(Bracket, Displayable):
     docs/api.md gives the form that these take for each kind of class. `scale_squared` is ε′², or
     the greatest of them if each element has its own. `base_index` is the base of the witnesses.
     `distributions` are those of the family "custom". `read` says how a table or a transition list
-    was read.
+    was read. `nearer` is "lower" if an open bracket's answer is likely near that end, and None
+    if there is no telling. It is experience, and no proof.
     """
 
     lower: int
@@ -114,6 +119,7 @@ class DimensionResult(Bracket, Displayable):
     base_index: int | None = field(default=None, repr=False)
     distributions: Distributions | None = field(default=None, repr=False, metadata={"json": False})
     proven_upper: int | None = field(default=None, repr=False, compare=False)
+    nearer: str | None = field(default=None, repr=False, compare=False)
 
     def save_certificate(
         self, path: str | PathLike[str], *, upper: bool = False, time_limit: float | None = None
@@ -145,6 +151,7 @@ class DimensionResult(Bracket, Displayable):
     def __sections__(self) -> list[Section]:
         lines = present(
             self._upper_line(),
+            _NEARER if self.nearer else "",
             "" if self.proven_upper is None else f"certificate: proves at most {self.proven_upper}",
             f"read: {self.read}" if self.read else "",
             "by step: " + " ".join(map(bracket, self.steps)) if self.steps else "",

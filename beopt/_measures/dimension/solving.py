@@ -16,7 +16,7 @@ from beopt._sequences.knowledge import Knowledge
 from beopt._sequences.outcome import Bound
 from beopt._sequences.stage import Progress, narrow
 
-METHODS = ("auto", "search", "milp")
+METHODS = ("auto", "search", "milp", "cvxpy")
 
 _ARGUMENTS = {
     "counting": "counting",
@@ -38,7 +38,7 @@ def solve(
     known: Knowledge | None = None,
 ) -> DimensionResult:
     """The bracket at `eps`. It starts from what is `known` of the question, and adds to that."""
-    method = "milp" if choice(method, "method", METHODS) == "milp" else "search"
+    method = "search" if choice(method, "method", METHODS) == "auto" else method
     scale = positive(eps, "eps")
     stages = question.stages(scale, method, thread_count(threads))
     if known:
@@ -66,7 +66,7 @@ def tightened(question: Question, result: DimensionResult, known: Knowledge) -> 
     if (newer.lower, newer.upper, newer.proof) == (result.lower, result.upper, result.proof):
         return result
     stop = None if newer.closed else result.stop or Stop.SOLVER_FAILURE
-    return replace(newer, stop=stop, seconds=result.seconds)
+    return replace(newer, stop=stop, seconds=result.seconds, nearer=stop and result.nearer)
 
 
 def _recall(known: Knowledge, stages: Sequence[StepStage], eps: Fraction) -> None:
@@ -113,6 +113,7 @@ def _answer(
     h, leader = max(stages, key=lambda entry: len(entry[1].best))
     chain, upper, family = leader.best, _overall(question, stages, exact=False), question.family
     stop = None if len(chain) == upper.value else (_loosest(stages)[1].stuck or budget.stop)
+    nearer = stop and _loosest(stages)[1].lower_is_nearer(len(chain))
     base_index = question.base if isinstance(question.base, int) else None
     if question.base == "any":
         base_index = chain.witnesses[0][1] if chain else 0
@@ -147,5 +148,6 @@ def _answer(
         scale=question.convention.scale,
         base=question.base,
         base_index=base_index,
+        nearer="lower" if nearer else None,
         distributions=None if family is None or isinstance(family, str) else family,
     )

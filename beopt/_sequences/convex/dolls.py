@@ -16,6 +16,7 @@ from beopt._sequences.convex.oracle import Doubt
 from beopt._sequences.convex.tester import SLICE, Job, Tester
 
 _MEMORY_WORDS = 2**18  # for each thread: a larger table would leave the processor's cache
+_ALL_MEMORY_WORDS = 2**22
 _SPLIT_DEPTH = 5  # threads share out the sets of this size
 
 
@@ -70,7 +71,8 @@ class Dolls:
         (count, rank), first = self._space.points.shape, self.unsolved - 1
         assert target <= self._longest
         while len(self._jobs) < shares:
-            slots = min(_MEMORY_WORDS, 4 << count) // (count // state.WORD + 2)
+            words = min(_MEMORY_WORDS, _ALL_MEMORY_WORDS // self._tester.crew.steps, 4 << count)
+            slots = max(1, words // (count // state.WORD + 2))
             stack = state.new_stack(count, rank, self._longest, 1 << (slots.bit_length() - 1))
             self._jobs.append(Job(state.SEARCH, self._space, state.new_scratch(self._space), stack))
         room = self._best[first:].copy()

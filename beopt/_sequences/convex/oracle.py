@@ -82,7 +82,7 @@ class Oracle:
         self._solvers.append(programs.margin_by_cvxpy)
         self._pool: list[Floats] = [np.zeros(0)] * _POOL
         self._pool_vectors = np.zeros((_POOL, lifted.shape[1]))
-        self._found = 0
+        self._found, self.has_failed = 0, False
 
     def find_pieces(self, count: int = _MOST_PIECES) -> None:
         while not self._complete and len(self._pieces) < count:
@@ -148,6 +148,7 @@ class Oracle:
             if solution.x is not None:
                 break
         else:
+            self.has_failed = True
             return Doubt.FAILURE
         if solution.bound >= -query.noise:
             vector = self._witnesses.point(solution.x)

@@ -95,8 +95,8 @@ class ConvexStage(Stage):
     ) -> None:
         super().__init__(eps, *start)
         self._build, self._options = build, options
-        self._crew = Crew(options.threads)
-        self._seeking_effort = 0
+        self._crew = Crew(options.threads, steps=options.steps)
+        self._seeking_effort, self._passed = 0, False
         self._most_laws, self._can_list_more = _FIRST_LAWS, False
         self._step: _Step | None = None
 
@@ -139,6 +139,12 @@ class ConvexStage(Stage):
         """Steps take turns, since the one with the widest bracket need not have the answer."""
         return (self.upper - floor) ** 2 / (1 + self._crew.effort / (10 * SLICE))
 
+    def lower_is_nearer(self, lower: int) -> bool:
+        """A beam usually finds the longest sequence, and a greedy pass four fifths of it."""
+        far = self.upper > 1.7 * lower and self.bound.source == "determinant"
+        undecided = self.stuck in (Stop.NEAR_TIE, Stop.SOLVER_FAILURE)
+        return not undecided and (self._seeking_effort > SLICE or (far and self._passed))
+
     def rest(self, for_good: bool) -> None:
         if for_good:
             self._step = None
@@ -167,6 +173,7 @@ class ConvexStage(Stage):
         effort = self._crew.effort
         try:
             search.run(budget)
+            self._passed = True
         finally:
             self._confirm(step, budget, search.best, scale)
             self._crew.effort = effort  # it says nothing about the cost of the compiled searches
@@ -188,7 +195,7 @@ class ConvexStage(Stage):
                 source = "convex-relaxation" if relaxed else search.source
                 self.cap(max(floor, search.upper), source, exact=False)
         if search.done and self.upper > floor:
-            step.doubts |= search.doubts
+            step.doubts |= search.doubts | ({Doubt.FAILURE} if step.oracle.has_failed else set())
             if step.doubts and step.lenient:
                 step.lenient, step.search = False, None
             elif step.doubts:

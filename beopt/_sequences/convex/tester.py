@@ -35,6 +35,7 @@ class Crew:
 
     threads: int = 1
     rules: Rule = ALL_RULES
+    steps: int = 1  # stages that share the memory
     effort: int = 0
 
     def spend(self, effort: int) -> None:
@@ -113,7 +114,7 @@ class Tester:
         return verdicts == state.INDEPENDENT
 
     def undominated(self, grams: Floats, first: int, rivals: int, budget: Budget) -> np.ndarray:
-        """False for each Gram matrix, from `first` on, above one of the first `rivals` before it."""
+        """False for each Gram matrix from `first` on that is above one of the first `rivals`."""
         every = np.arange(len(grams))
         queries, pairs = (
             _queries(every, 0 * every, state.INDEPENDENT),

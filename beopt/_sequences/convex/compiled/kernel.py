@@ -43,7 +43,7 @@ _MOST_SLACK = 0.05  # with more rounding than this in a Gram matrix, a test is n
 def _run(
     task: int, first: int, effort: int, given: Space, room: Scratch, nodes: Stack, asked: Batch
 ) -> int:
-    """Work until the effort reaches `effort`. A batch starts at `first`, and says how far it got."""
+    """Work for up to `effort`. A batch starts at its query `first`, and says how far it got."""
     space, scratch = by_reference(given), by_reference(room)
     stack, batch = by_reference(nodes), by_reference(asked)
     grams, queries = batch.grams, batch.queries
