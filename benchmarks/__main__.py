@@ -13,6 +13,7 @@ SUITES = {
         *(dimensions.continuous, dimensions.profile, commands.loading, commands.sweep),
         *(dimensions.sizes, learners.step_sizes, limits.time_limits, limits.time_limits_with_files),
         *(proofs.proofs, tiny.tiny),
+        measures.measures,
     )
 }
 

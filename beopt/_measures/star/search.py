@@ -233,3 +233,10 @@ def _spread(items: Indices, most: int) -> Indices:
     if len(items) <= most:
         return items
     return items[(2 * np.arange(most) + 1) * len(items) // (2 * most)]
+
+
+def compile_star_search() -> None:
+    """Compile the kernel now, and wait for it."""
+    state = _Sizes(Centre(0, Table([[0], [2]]), 0, 1), Fraction(1)).state(0, dive=False)
+    while not kernel.advance.ready((state, 0), small=False):
+        pass
