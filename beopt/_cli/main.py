@@ -4,7 +4,7 @@ import io
 import os
 import sys
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Annotated, Any
 
@@ -43,7 +43,7 @@ app.command()(expanded(reports.report))
 for _measure in MEASURES.values():
     _function = _OWN_COMMANDS.get(_measure.name) or measures.command_for(_measure)
     app.command(_measure.command, help=_measure.summary)(expanded(_function))
-for _command in (
+_COMMANDS: tuple[Callable[..., None], ...] = (
     measures.measures,
     dimensions.profile,
     sequence.sequence,
@@ -59,7 +59,8 @@ for _command in (
     tools.catalogue,
     tools.convert,
     tools.schema,
-):
+)
+for _command in _COMMANDS:
     app.command()(expanded(_command))
 app.command("compile")(tools.compile_kernels)
 

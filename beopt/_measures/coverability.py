@@ -65,7 +65,7 @@ class CoverabilityResult(RationalBracket, Displayable):
         return arrays.frozen(laws)
 
     def __json_fields__(self) -> dict[str, Any]:
-        texts = np.frompyfunc(exact_text, 1, 1)(self.distribution)
+        texts: Any = np.frompyfunc(exact_text, 1, 1)(self.distribution)
         return super().__json_fields__() | {"distribution": texts.tolist()}
 
     def __sections__(self) -> list[Section]:
@@ -142,11 +142,13 @@ def coverability_within(
     """`coverability`, within a budget that other work shares."""
     chosen = _checked(mdp, functions, family)
     horizon, states, actions = mdp.shape
-    inner = structure(functions) if functions is not None and chosen == "greedy" else None
+    inner: Any = None  # only the greedy family depends on the class
+    if functions is not None and chosen == "greedy":
+        inner = structure(functions)
     searched = chosen == "policies" or (inner is not None and inner.free_steps)
     supports = [list(range(states))] * horizon
     if searched or inner is not None:
-        supports = reachable_states(mdp)[:horizon]
+        supports = list(reachable_states(mdp)[:horizon])
     steps = tuple(_Envelope(support, actions) for support in supports)
     with budget.guard(), suppress(TooManyPatterns):
         if searched:

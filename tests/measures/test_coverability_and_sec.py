@@ -3,7 +3,6 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
-import work_clock
 from toy_region import ToyClass, Triangle
 
 import beopt
@@ -169,11 +168,10 @@ def test_sec_is_a_true_bracket_when_memory_is_short(limit, most, monkeypatch):
         _ = result.value
 
 
-def test_every_time_limit_gives_a_true_bracket(monkeypatch):
+def test_every_time_limit_gives_a_true_bracket():
     rng = np.random.default_rng(2)
     mdp = drawn_mdp(rng, 4, 4)
     functions = drawn_class(rng, "product", mdp.shape)
-    work_clock.install(monkeypatch)
     for measure in (coverability, lambda *problem, **limit: sec(*problem, 6, **limit)):
         exact = measure(mdp, functions).value
         results = [measure(mdp, functions, time_limit=t / 1000) for t in (0, 3, 8, 15, 30, 60)]

@@ -3,7 +3,6 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
-import work_clock
 
 import beopt
 from beopt import star_number
@@ -88,9 +87,8 @@ def test_a_box_has_the_star_number_of_its_corners():
         assert star_number(box, eps).value == star_number(corners, eps).value == 3 * (eps < 2)
 
 
-def test_every_time_limit_gives_a_true_bracket(monkeypatch):
+def test_every_time_limit_gives_a_true_bracket():
     values = np.random.default_rng(0).integers(0, 2, (30, 24))
-    work_clock.install(monkeypatch)
     exact, open_ones = star_number(values, 0.5).value, set()
     for limit in (0, 0.002, 0.02, 0.1):
         result = star_number(values, 0.5, time_limit=limit)

@@ -13,7 +13,7 @@ from beopt._errors import NotOffered
 from beopt._exact import limits
 from beopt._exact import table as tables
 from beopt._exact.arrays import Indices
-from beopt._exact.numbers import ZERO
+from beopt._exact.numbers import ONE, ZERO
 from beopt._exact.pacing import paced
 from beopt._exact.table import Table
 from beopt._measures.ratios import RationalBracket, stated
@@ -203,7 +203,7 @@ class _Solver:
             column = step.gains.laws[position]
             residual = tables.entries(tables.select(step.residuals, row))
             law = step.laws.laws[column]
-            term = expectation(law, residual) ** 2 / max(1, expectation(earlier, residual**2))
+            term = expectation(law, residual) ** 2 / max(ONE, expectation(earlier, residual**2))
             rounds.append(_Round(int(step.links[row]), step.laws.names[column], term))
             counts[position] += 1
             earlier |= {point: earlier.get(point, ZERO) + mass for point, mass in law.items()}
