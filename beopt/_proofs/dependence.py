@@ -12,9 +12,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from beopt._checker.checker import ZERO, Pattern, Space, Vector, at_most, combine
+from beopt._checker.checker import ZERO, Pattern, Space, Vector, at_most, combine, number
 from beopt._exact.arrays import Floats
-from beopt._proofs.regions import written
+from beopt._proofs.regions import best_multipliers, written
 from beopt._runtime.budget import Budget
 from beopt._solvers import conic
 from beopt._solvers.program import Program
@@ -187,7 +187,7 @@ class Dependence:
         evidence = []
         for (sign, piece), dual in zip(self._sides, duals):
             x = combine([(sign, self._space.vectors[law])])
-            for part in _rounded(dual, len(given), piece.factors):
+            for part in self._candidates(x, given, piece, dual):
                 if self._space.excess(x, given, piece.pattern, part, self._scales) <= 0:
                     evidence.append(part)
                     break
@@ -197,6 +197,22 @@ class Dependence:
         weights = np.abs(np.array([dual[: len(given)] for dual in duals])).max(axis=0)
         fact = Fact(law, sum(1 << j for j in given), [law, given, evidence])
         return fact, [given[i] for i in np.argsort(-weights, kind="stable")]
+
+    def _candidates(
+        self, x: Vector, given: list[int], piece: _Piece, dual: Floats
+    ) -> Iterator[Any]:
+        """At a tie the solver's multipliers are often not unique, and so not simple fractions.
+
+        Then only the coefficients are rounded, and an exact LP gives the multipliers.
+        """
+        rounded = []
+        for part in _rounded(dual, len(given), piece.factors):
+            rounded.append(part)
+            yield part
+        for a, *y in rounded[:2] if len(piece.limits) else ():
+            terms = ((-number(factor), self._space.vectors[j]) for factor, j in zip(a, given))
+            blocks = self._space.blocks(combine([(1, x), *terms]), piece.pattern)
+            yield [a, *(best_multipliers(*block) or own for block, own in zip(blocks, y))]
 
 
 def _made_feasible(program: Program, count: int) -> Program:

@@ -1,19 +1,19 @@
 """Evidence about a continuous class: patterns that no layer plays, and a box around a polytope."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from fractions import Fraction
 from typing import Any
 
 import numpy as np
 
-from beopt._checker.checker import Claim, Inequality, Pattern, Region, at_most
+from beopt._checker.checker import ZERO, Claim, Inequality, Pattern, Region, Vector, at_most
 from beopt._exact import arrays, linalg
 from beopt._exact.arrays import Exact
 from beopt._exact.numbers import exact_text
 from beopt._exact.pacing import checkpoint
 from beopt._exact.simplex import Polyhedron
 
-_MOST_ROWS = 400  # of the exact LP for one pattern, which no time limit can cut short
+_MOST_ROWS = 400  # of an exact LP, which no time limit can cut short
 
 
 def written(value: Fraction) -> int | str:
@@ -33,7 +33,8 @@ class InquiringClaim(Claim):
     def bounded_region(self, h: int) -> Region:
         if self.extents and not self.extents[h]:
             rows, width = self.functions.region(h).inequalities, self.functions.width(h)
-            self.extents[h] = list(_extents(*_dense(list(rows), width)))
+            axes = (sign * axis for axis in _identity(width) for sign in (-1, 1))
+            self.extents[h] = list(_duals(*_dense(rows, width), axes))
         return super().bounded_region(h)
 
     def can_play(self, h: int, pattern: Pattern) -> bool:
@@ -56,7 +57,7 @@ class InquiringClaim(Claim):
         return {key: value for key, value in found.items() if value}
 
 
-def _dense(rows: list[Inequality], width: int) -> tuple[Exact, Exact]:
+def _dense(rows: Sequence[Inequality], width: int) -> tuple[Exact, Exact]:
     matrix = arrays.zeros((len(rows), width))
     for i, (row, _) in enumerate(rows):
         matrix[i, list(row)] = list(row.values())
@@ -67,20 +68,30 @@ def _identity(size: int) -> Exact:
     return np.eye(size, dtype=int).astype(object)
 
 
-def _extents(matrix: Exact, limits: Exact) -> Iterator[list[int | str]]:
-    """For each parameter and sign, the dual solution of the LP that gives its extreme."""
+def _duals(matrix: Exact, limits: Exact, directions: Iterable[Exact]) -> Iterator[list[int | str]]:
+    """For each direction v, the y ≥ 0 with yA = v that makes y·b least."""
     polyhedron = Polyhedron(matrix, limits)
-    for axis in _identity(matrix.shape[1]):
-        for direction in (-axis, axis):
-            checkpoint()
-            tight = np.flatnonzero(matrix.dot(polyhedron.maximise(direction).point) == limits)
-            # A multiple of the direction is a combination of the tight rows, with weights ≥ 0.
-            sums, signs = np.vstack([matrix[tight], -direction]).T, _identity(len(tight) + 1)
-            weights = linalg.cone_point(signs[-1:], np.vstack([signs, sums, -sums]))
-            assert weights is not None
-            y = arrays.zeros(len(limits))
-            y[tight] = weights[:-1] / weights[-1]
-            yield list(map(written, y))
+    for direction in directions:
+        checkpoint()
+        tight = np.flatnonzero(matrix.dot(polyhedron.maximise(direction).point) == limits)
+        # A multiple of the direction is a combination of the tight rows, with weights ≥ 0.
+        sums, signs = np.vstack([matrix[tight], -direction]).T, _identity(len(tight) + 1)
+        weights = linalg.cone_point(signs[-1:], np.vstack([signs, sums, -sums]))
+        assert weights is not None
+        y = arrays.zeros(len(limits))
+        y[tight] = weights[:-1] / weights[-1]
+        yield list(map(written, y))
+
+
+def best_multipliers(direction: Vector, region: Region, rows: Sequence[Inequality]) -> Any:
+    """Those that make `Region.greatest` exact on a box. None for a ball, or for too many rows."""
+    width = len(region.low)
+    if region.norm or not rows or len(rows) + 2 * width > _MOST_ROWS:
+        return None
+    matrix, limits = _dense([*rows, (direction, ZERO)], width)
+    sides = np.vstack([matrix[:-1], _identity(width), -_identity(width)])
+    ends = arrays.objects([*limits[:-1], *region.high, *(-low for low in region.low)])
+    return next(_duals(sides, ends, matrix[-1:]))[: len(rows)]
 
 
 def _contradiction(matrix: Exact, limits: Exact, strict: np.ndarray) -> Exact | None:
