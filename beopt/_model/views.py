@@ -34,7 +34,7 @@ def mdp_view(
         rows.append((pair(place), show(reward), _law(following, state)))
     same = all(step is steps[0] or step.rows == steps[0].rows for step in steps)
     lines = [
-        f"Start: {_law(start, state)}.",
+        f"The start is {state(*start) if len(start) == 1 else _law(start, state)}.",
         "Every step is the same." if same else "This is step 0. The steps differ.",
     ]
     if len(rows) < len(steps[0].rows):

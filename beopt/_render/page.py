@@ -5,19 +5,17 @@ import base64
 from beopt._formats import files
 from beopt._formats.files import FilePath
 from beopt._render.html import template
-from beopt._render.plots import draw, image_bytes
+from beopt._render.plots import draw, image_bytes, screen_width
 from beopt._runtime.charts import Chart
 from beopt._runtime.sections import Section
 from beopt._version import __version__
-
-_PIXELS_PER_INCH = 130  # figures are made for print, and a screen is further from the eye
 
 
 def _embedded(chart: Chart) -> dict[str, object]:
     figure = draw(chart)
     return {
         "description": chart.description,
-        "pixels": round(figure.get_figwidth() * _PIXELS_PER_INCH),
+        "pixels": screen_width(figure),
         "svg": base64.b64encode(image_bytes(figure, "svg")).decode(),
     }
 

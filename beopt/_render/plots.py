@@ -55,12 +55,24 @@ _STYLE: Any = {
 }
 
 
+class _Figure(Figure):
+    """A figure that a notebook shows even if pyplot was never imported."""
+
+    def _repr_png_(self) -> tuple[bytes, dict[str, int]]:
+        return image_bytes(self, "png"), {"width": screen_width(self)}
+
+
+def screen_width(figure: Figure) -> int:
+    """In pixels. Figures are made for print, and a screen is further from the eye."""
+    return round(130 * figure.get_figwidth())
+
+
 def draw(chart: Chart) -> Figure:
     """The chart, with each panel one column wide."""
     count = len(chart.panels)
     with matplotlib.rc_context(_STYLE):
         size = _COLUMN_INCHES * count, _HEIGHT_INCHES
-        figure = Figure(figsize=size, layout="constrained", dpi=150)
+        figure = _Figure(figsize=size, layout="constrained", dpi=150)
         for axes, panel in zip(figure.subplots(1, count, squeeze=False)[0], chart.panels):
             if isinstance(panel, Triangle):
                 _draw_triangle(figure, axes, panel)

@@ -18,7 +18,7 @@ from beopt._learners.golf_run import GolfRun
 from beopt._measures.dimension.profile_result import Profile
 from beopt._measures.dimension.result import question_name
 from beopt._render.plots import draw, save_figure
-from beopt._runtime.charts import Chart, Panel
+from beopt._runtime.charts import Chart, Panel, Series
 from beopt._runtime.display import Displayable
 from beopt._studies.comparison import Comparison
 from beopt._studies.sweep.run import SweepResult
@@ -98,9 +98,22 @@ def _run_labels(runs: Sequence[_Run]) -> list[str]:
 
 def _profiles_chart(labels: Sequence[str], profiles: Sequence[Profile]) -> Chart:
     panels = [x for one in profiles for x in one.__chart__().panels if isinstance(x, Panel)]
-    curves = [replace(panel.series[0], label=label) for label, panel in zip(labels, panels)]
+    stairs = [panel.series[0] for panel in panels]
+    ends = min(curve.x[0] for curve in stairs), max(curve.x[-1] for curve in stairs)
+    curves = [
+        replace(_extended(curve, one, *ends), label=label)
+        for curve, one, label in zip(stairs, profiles, labels)
+    ]
     note = "\n".join(dict.fromkeys(line for panel in panels for line in panel.note.splitlines()))
     return Chart("Dimensions against ε", [Panel("ε", "dimension", curves, "log", "count", note)])
+
+
+def _extended(curve: Series, profile: Profile, left: float, right: float) -> Series:
+    """An exact profile's curve over the whole axis, as far as the profile reaches."""
+    if not profile.exact:
+        return curve
+    first = left if profile.points[0].eps == 0 else curve.x[0]
+    return replace(curve, x=[first, *curve.x[1:-1], right])
 
 
 def _regrets_by_learner(result: Any) -> Mapping[str, Sequence[Floats]] | None:

@@ -69,6 +69,7 @@ def test_a_report_with_no_time_is_still_whole(cli, tmp_path):
 
 
 EXAMPLES = {
+    "paper_figures.py": "Wrote riverswim.pdf",
     "frozen_lake.py": "is at least 3",
     "golf_and_olive.py": "regret 10000 after 10,000 episodes\nOLIVE has suboptimality 0",
     "golf_on_a_linear_mdp.py": "Q* is in the set",
@@ -81,8 +82,12 @@ EXAMPLES = {
     "path", sorted((reference.ROOT / "examples").glob("*.py")), ids=lambda path: path.name
 )
 def test_every_example_runs(path, cli, tmp_path):
-    output = subprocess.check_output([sys.executable, path], cwd=tmp_path, encoding="utf-8")
+    output = subprocess.check_output(
+        [sys.executable, path, "--quick"], cwd=tmp_path, encoding="utf-8"
+    )
     assert EXAMPLES[path.name] in output
+    if path.name == "paper_figures.py":
+        assert sorted(file.suffix for file in tmp_path.iterdir()) == [".pdf"] * 3 + [".tex"]
     if path.name == "refute_a_conjecture.py":
         assert cli("verify", tmp_path).code == 0
 

@@ -40,7 +40,7 @@ class Answers:
         return result
 
     def profile(self, smallest: Fraction, budget: Budget) -> Profile:
-        """The profile. If it is only a grid, each ε that was settled before is one of its points."""
+        """The profile. If it is only a grid, each ε settled before is one of its points."""
         found = profile(self._question, smallest, None, budget, self._threads, self._known)
         if found.exact:
             return found
