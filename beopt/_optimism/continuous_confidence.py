@@ -1,12 +1,13 @@
 """GOLF's confidence set for a continuous class."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from fractions import Fraction
 from functools import partial
 
 import numpy as np
 
+from beopt._errors import EmptyConfidenceSet, SolverError
 from beopt._exact import arrays
 from beopt._exact.arrays import Exact, Floats
 from beopt._exact.numbers import float_above, sqrt_above
@@ -14,8 +15,9 @@ from beopt._model.dynamics import Law
 from beopt._model.mdp import dense_law
 from beopt._optimism.cutting.search import CuttingSearch, is_suited
 from beopt._optimism.domain import central_member, domain_of
-from beopt._optimism.fit import Fit
-from beopt._optimism.incumbent import Incumbent
+from beopt._optimism.fit import Fit, all_hold
+from beopt._optimism.incumbent import PRUNING_GAP, Incumbent, gap_at
+from beopt._optimism.infimum.agreement import sets_are_equal
 from beopt._optimism.intervals import balanced_inverse
 from beopt._optimism.monotone.driver import MonotoneSearch
 from beopt._optimism.nearest import belongs
@@ -23,13 +25,21 @@ from beopt._optimism.result import StepResult
 from beopt._optimism.statistics import Empirical, Tally
 from beopt._optimism.units import Units
 from beopt._runtime.budget import Budget
+from beopt._solvers.program import Program, Solution
+
+ADVICE = 'With infimum="class", as in the paper, the set is never empty'
 
 _LONG_RUN = 100  # steps, after which even tiny ones repay loading a kernel
 _DOUBT = 1e-11  # bounds the relative rounding error of a fit's rows, with room to spare
 
 
 class ContinuousConfidence:
-    """It takes and returns the user's units. Its fits and its searches are in `units`."""
+    """It takes and returns the user's units. Its fits and its searches are in `units`.
+
+    The infimum is over the span, so each step's constraint is one fit.
+    """
+
+    infimum = "span"
 
     def __init__(self, units: Units, beta: Fraction, start: Law, method: str) -> None:
         self._units, self._functions, self._method = units, units.functions, method
@@ -39,10 +49,10 @@ class ContinuousConfidence:
         self._tallies = [Tally(units, h) for h in range(horizon)]
         self._current: tuple[list[Empirical], list[Fit]] | None = None
         self._previous: Floats | None = None
-        self._solved = 0
+        self._solved, self._agree = 0, False
         self._search = None
         if self._functions.entry_box(0) is not None:
-            self._search = MonotoneSearch(self._functions, self._radius, self.start)
+            self._search = MonotoneSearch(self._functions, self._radius, self.start, self.infimum)
         self._tracked: tuple[Exact, Floats, bool] | None = None
 
     def add(self, h: int, pair: int, reward: Fraction, successor: int, count: int = 1) -> None:
@@ -61,17 +71,41 @@ class ContinuousConfidence:
         return self._summary()[1]
 
     def optimum(self, budget: Budget) -> StepResult:
-        best = Incumbent(self._functions, self.fits, self.start)
+        best, self._agree = Incumbent(self._functions, [], self.start), False
         with budget.guard():
-            hint = self._previous
-            if self._search:
-                hint = self._monotone(self._search, best, budget)
-            else:
-                self._cut(best, budget)
-            if not best.closed:
-                self._branch(best, hint, budget)
+            best.fits = self._fits_to_meet()
+            self._solve(best, budget)
         self._previous = best.q
-        return self._units.result(best.result(budget), self._start_law)
+        if best.upper == -math.inf:
+            raise EmptyConfidenceSet(f"no member of the class satisfies the constraints. {ADVICE}")
+        step = best.result(budget)
+        return self._units.result(step, self._start_law, self.infimum, self._agree)
+
+    def _fits_to_meet(self) -> list[Fit]:
+        return self.fits
+
+    def _solve(self, best: Incumbent, budget: Budget) -> None:
+        if not self._search:
+            self._agree = sets_are_equal(self._functions, best.fits)
+            return self._solve_fits(best, budget)
+        hint = self._monotone(self._search, best, budget)
+        if not best.closed:
+            self._branch(best, hint, budget)
+        reached = self._search.upper <= best.value + gap_at(best.value)
+        self._agree = reached and self._search.bounds_the_class
+        return None
+
+    def _solve_fits(self, best: Incumbent, budget: Budget) -> None:
+        """For a class with features."""
+        self._solved += 1
+        try:
+            if self._method != "cvxpy" and is_suited(best, self._solved > _LONG_RUN):
+                CuttingSearch(best, budget).run()
+        finally:
+            if not best.closed:
+                best.offer(self._least_squares())
+        if not best.closed:
+            self._branch(best, self._previous, budget)
 
     def _monotone(self, search: MonotoneSearch, best: Incumbent, budget: Budget) -> Floats:
         search.load(self._summary()[0])
@@ -85,21 +119,18 @@ class ContinuousConfidence:
                 best.offer(q)
         return q
 
-    def _cut(self, best: Incumbent, budget: Budget) -> None:
-        self._solved += 1
-        try:
-            if self._method != "cvxpy" and is_suited(best, self._solved > _LONG_RUN):
-                CuttingSearch(best, budget).run()
-        finally:
-            if not best.closed:
-                best.offer(self._least_squares())
-
     def _branch(self, best: Incumbent, hint: Floats | None, budget: Budget) -> None:
         from beopt._optimism.branching import maximise
+
+        maximise(best, budget, hint, self._leaf_solver())
+
+    def _leaf_solver(self) -> Callable[[Program, Budget], Solution] | None:
         from beopt._solvers import conic
 
-        leaves = partial(conic.solve, through_cvxpy=True) if self._method == "cvxpy" else None
-        maximise(best, budget, hint, leaves)
+        return partial(conic.solve, through_cvxpy=True) if self._method == "cvxpy" else None
+
+    def _in_span_set(self, g: Floats) -> bool:
+        return all_hold(self.fits, g, PRUNING_GAP)
 
     def _least_squares(self) -> Floats:
         """The plain backward fit, which is in the set unless the class's bound cuts it."""
@@ -124,9 +155,18 @@ class ContinuousConfidence:
         if not in_class:
             return False
         for step, clearance in self._clearances(g, np.abs(g).max()):
-            if clearance < -1 or (not clearance > 1 and self._tallies[step].excess(q) > self._beta):
+            if self._surely_outside(clearance):
+                return False
+            if not clearance > 1 and self._excess(step, q)[1] > self._beta:
                 return False
         return True
+
+    def _surely_outside(self, clearance: float) -> bool:
+        return clearance < -1
+
+    def _excess(self, h: int, q: Exact) -> tuple[Fraction, Fraction]:
+        """Bounds on the excess loss of step h, in the user's units."""
+        return (self._tallies[h].excess(q),) * 2
 
     def _clearances(self, g: Floats, size: float) -> Iterator[tuple[int, float]]:
         """How far inside each step's fit g lies, beside the rounding in values of this size."""
@@ -140,9 +180,20 @@ class ContinuousConfidence:
 
     def excess(self, q: Exact) -> tuple[Floats, list[int]]:
         """Each step's excess loss, and the steps at which it is above β."""
-        excess = [tally.excess(q) for tally in self._tallies]
-        violated = [h for h, loss in enumerate(excess) if loss > self._beta]
-        return arrays.floats([min(loss, 10**308) for loss in excess]), violated
+        bounds = [self._excess(h, q) for h in range(len(self._tallies))]
+        if any(least <= self._beta < most for least, most in bounds):
+            raise SolverError("an excess loss is too near β to be decided")
+        violated = [h for h, (least, _) in enumerate(bounds) if least > self._beta]
+        return arrays.floats([min(most, 10**308) for _, most in bounds]), violated
+
+    def same_verdict(self, q: Exact) -> bool:
+        """Whether a function is known to be within β under both infima, or under neither."""
+        beyond = [tally for tally in self._tallies if tally.excess(q) > self._beta]
+        return not beyond or any(tally.class_excess(q)[0] > self._beta for tally in beyond)
+
+    def greatest_excess(self, q: Exact) -> Fraction:
+        """An upper bound, which is exact unless a ball binds the class's infimum."""
+        return max(self._excess(h, q)[1] for h in range(len(self._tallies)))
 
     def miss(self, q: Floats) -> float:
         """The most by which the root of an excess loss is above √β."""
@@ -152,7 +203,7 @@ class ContinuousConfidence:
         if not unsure:
             return 0.0
         f = arrays.rational_array(q, "q", model=False)
-        worst = max(self._tallies[step].excess(f) for step in unsure)
+        worst = max(self._excess(step, f)[1] for step in unsure)
         if worst <= self._beta:
             return 0.0
         return float_above((worst - self._beta) / (sqrt_above(worst) + sqrt_above(self._beta)))

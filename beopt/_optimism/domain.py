@@ -74,6 +74,15 @@ class Domain:
         """The balls whose surface a θ between `low` and `high` might come near."""
         return [ball for ball in self.balls if ball.farthest(low, high) > ball.radius / 2]
 
+    def holds_box(self, low: Floats, high: Floats) -> bool:
+        """Whether every θ between `low` and `high` is known to lie in the set."""
+        return bool(
+            (self.low <= low).all()
+            and (high <= self.high).all()
+            and not len(self.binding_rows(low, high)[0])
+            and all(ball.farthest(low, high) <= ball.radius for ball in self.balls)
+        )
+
     def pulled_in(self, theta: Floats) -> Floats:
         """A point of the set, to the accuracy of floats. It is near `theta` if that nearly is."""
         theta = np.clip(theta, self.low, self.high)

@@ -2,7 +2,8 @@
 
 With L_h(u, v) the squared error of u against r + max v on the data of step h, the confidence set is
 {f : L_h(f_h, f_{h+1}) ≤ inf_g L_h(g, f_{h+1}) + β for all h}. The infimum is over the class's own
-layers or an auxiliary class for listed classes, and over the whole linear span for the others.
+layers or an auxiliary class for listed classes, and for the others over the whole linear span or,
+with infimum="class", over the class.
 """
 
 from dataclasses import replace
@@ -17,6 +18,7 @@ from beopt._model.mdp import checked_function, checked_policy, start_law
 from beopt._model.problem import FunctionClass, check_class
 from beopt._optimism.continuous_confidence import ContinuousConfidence
 from beopt._optimism.data import count_events
+from beopt._optimism.infimum.confidence import ClassConfidence
 from beopt._optimism.listed_confidence import ListedConfidence
 from beopt._optimism.nearest import in_class, precision_as_given
 from beopt._optimism.result import Membership, StepResult
@@ -25,7 +27,7 @@ from beopt._runtime.budget import Budget
 
 Confidence = ListedConfidence | ContinuousConfidence
 
-METHODS = ("auto", "cvxpy")
+METHODS, INFIMA = ("auto", "cvxpy"), ("span", "class")
 
 
 def confidence_set(
@@ -38,10 +40,12 @@ def confidence_set(
     *,
     rewards: Rewards | None = None,
     normalise: bool = True,
+    infimum: str = "span",
 ) -> Confidence:
     """`rewards` gives the range of each step's rewards, if more data are to be added."""
     check_class(functions)
     choice(method, "method", METHODS)
+    choice(infimum, "infimum", INFIMA)
     width, law = non_negative(beta, "beta"), start_law(start, functions.shape[1])
     inner, rivals = structure(functions), check_auxiliary(functions, auxiliary)
     events = count_events(data, functions.shape, "data")
@@ -57,7 +61,8 @@ def confidence_set(
             if normalise
             else Units.of_the_user(inner)
         )
-        confidence = ContinuousConfidence(units, width, law, method)
+        kind = ClassConfidence if infimum == "class" else ContinuousConfidence
+        confidence = kind(units, width, law, method)
     for h, counts in enumerate(events):
         for event, count in counts.items():
             confidence.add(h, *event, count)
@@ -87,19 +92,27 @@ def golf_step(
     *,
     auxiliary: FunctionClass | None = None,
     method: str = "auto",
+    infimum: str = "span",
 ) -> StepResult:
     """The member of the confidence set with the greatest value at `start`, globally.
 
     `data` holds transitions (h, s, a, r, s_next). With method="cvxpy", each pattern's QCQP is
     solved through cvxpy. Raises `EmptyConfidenceSet` if the set has no member.
 
+    For a continuous class, a layer's loss is compared with the least over the linear span of the
+    class. With infimum="class" it is the least over the class itself, as in the paper. That set
+    is larger and never empty. A listed class is always compared with itself, or with `auxiliary`.
+
     >>> from beopt import TabularClass
     >>> step = golf_step(TabularClass((1, 1, 1), 0, 1), [(0, 0, 0, 0.5, 0)] * 4, beta=0.04)
     >>> round(step.value, 6)
     0.6
+    >>> data = [(0, 0, 0, 0.5, 0, 20), (1, 0, 0, 0.9, 0, 20)]  # the rewards sum to more than 1
+    >>> golf_step(TabularClass((2, 1, 1), 0, 1), data, 0.1, infimum="class").value
+    1.0
     """
     budget = Budget(time_limit)
-    confidence = confidence_set(functions, data, beta, start, auxiliary, method)
+    confidence = confidence_set(functions, data, beta, start, auxiliary, method, infimum=infimum)
     step = confidence.optimum(budget)
     if isinstance(confidence, ListedConfidence) or step.q is None:
         return step
@@ -113,6 +126,7 @@ def golf_membership(
     q: Any,
     *,
     auxiliary: FunctionClass | None = None,
+    infimum: str = "span",
 ) -> Membership:
     """Whether the function `q` is in the confidence set, with each step's excess loss.
 
@@ -125,21 +139,31 @@ def golf_membership(
     >>> found.inside, found.excess.tolist(), found.violated
     (False, [0.16], (0,))
     """
-    confidence = confidence_set(functions, data, beta, auxiliary=auxiliary)
+    confidence = confidence_set(functions, data, beta, auxiliary=auxiliary, infimum=infimum)
     f = checked_function(q, functions.shape)
     excess, violated = confidence.excess(f)
     member = in_class(structure(functions), f, precision_as_given(q))
-    return Membership(member and not violated, member, excess, tuple(violated))
+    found = Membership(member and not violated, member, excess, tuple(violated))
+    if isinstance(confidence, ListedConfidence):
+        return found
+    return replace(found, infimum=infimum, infima_agree=not member or confidence.same_verdict(f))
 
 
 def golf_problem(
-    functions: FunctionClass, data: Any, beta: Any, pattern: Any, start: Any = 0
+    functions: FunctionClass,
+    data: Any,
+    beta: Any,
+    pattern: Any,
+    start: Any = 0,
+    *,
+    infimum: str = "span",
 ) -> Any:
     """The cvxpy problem of the step when pattern[h][s] is a greedy action in each (h, s).
 
     `problem.var_dict["theta_0"]` holds the parameters of step 0, and so on. For another objective,
     use `cvxpy.Problem(objective, problem.constraints)`. An entry of −1 leaves a state free, if
-    nothing depends on its value. The other arguments are those of `golf_step`.
+    nothing depends on its value. The other arguments are those of `golf_step`. With
+    infimum="class" there is such a problem only if no fit but the last step's can leave the class.
 
     >>> from beopt import TabularClass
     >>> problem = golf_problem(TabularClass((1, 1, 1), 0, 1), [(0, 0, 0, 0.5, 0)] * 4, 0.04, [[0]])
@@ -148,9 +172,15 @@ def golf_problem(
     """
     from beopt._optimism.qcqp import pattern_problem
 
-    confidence = confidence_set(functions, data, beta, start, normalise=False)
+    confidence = confidence_set(functions, data, beta, start, normalise=False, infimum=infimum)
     inner = structure(functions)
     if not isinstance(inner, Parametric) or isinstance(confidence, ListedConfidence):
         raise InputError("functions: only a tabular or linear class has a QCQP")
     actions = checked_policy(pattern, functions.shape, least=-1)
-    return pattern_problem(inner, confidence.fits, confidence.start, actions)
+    fits = confidence.exact_fits() if isinstance(confidence, ClassConfidence) else confidence.fits
+    if fits is None:
+        raise InputError(
+            'infimum: with "class" this step is not convex even for one pattern, since a '
+            "least-squares fit before the last step may leave the class; use golf_step"
+        )
+    return pattern_problem(inner, fits, confidence.start, actions)

@@ -10,6 +10,13 @@ from beopt._runtime.display import Displayable
 from beopt._runtime.sections import Section, present, rounded, shortened
 
 
+def infimum_note(infimum: str | None, agree: bool | None) -> str:
+    if infimum is None:
+        return ""
+    other = "the class, as in the paper," if infimum == "span" else "the span"
+    return f"infimum over the {infimum}; over {other} it {'is the same' if agree else 'may differ'}"
+
+
 @dataclass(frozen=True, eq=False)
 class StepResult(Displayable):
     """The most optimistic member of a set, and a proven bound on all members.
@@ -19,6 +26,9 @@ class StepResult(Displayable):
     listed class `member` is the index of the function, or of each layer, and `exact_value` is
     rational. `miss` is 0 if `q` meets every constraint in rationals. Otherwise it is the most by
     which the root of an excess loss is above √β, or the size of a mean error is above ζ.
+
+    For GOLF on a continuous class, `infimum` is "span" or "class", and `infima_agree` is true if
+    the other one is known to give the same value. Elsewhere both are None.
     """
 
     value: float
@@ -32,6 +42,8 @@ class StepResult(Displayable):
     nodes: int = 0
     tolerance: float = 0.0
     miss: float = 0.0
+    infimum: str | None = None
+    infima_agree: bool | None = None
 
     @property
     def gap(self) -> float:
@@ -43,6 +55,7 @@ class StepResult(Displayable):
             "" if self.member is None else f"member {self.member}",
             f"still open ({self.stop})" if self.stop else "",
             f"the function misses a constraint by {self.miss:.3g}" if self.miss else "",
+            infimum_note(self.infimum, self.infima_agree),
         )
         return [Section(f"optimistic value {self.value:.9g}", lines)]
 
@@ -53,12 +66,16 @@ class Membership(Displayable):
 
     `excess` is what the threshold applies to: each step's excess loss for GOLF, and each batch's
     mean Bellman error for OLIVE. `violated` lists the steps or batches that are above it.
+    For GOLF on a continuous class, `infima_agree` is true if the `infimum` that was not asked for
+    is known to give the same verdict.
     """
 
     inside: bool
     in_class: bool
     excess: Floats
     violated: tuple[int, ...]
+    infimum: str | None = None
+    infima_agree: bool | None = None
 
     def __bool__(self) -> bool:
         return self.inside
@@ -70,7 +87,8 @@ class Membership(Displayable):
         ]
         outside = "not in the set" if self.in_class else "not in the class"
         title = "in the set" if self.inside else outside
-        return [Section(title, header=("#", "excess", ""), rows=shortened(rows))]
+        lines = present(infimum_note(self.infimum, self.infima_agree))
+        return [Section(title, lines, ("#", "excess", ""), shortened(rows))]
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,6 +9,7 @@ import numpy as np
 from beopt._exact import arrays
 from beopt._exact.arrays import Exact, Floats, Indices
 from beopt._exact.numbers import ZERO
+from beopt._exact.pacing import paced
 from beopt._optimism.fit import Fit
 from beopt._optimism.span import span_of
 from beopt._optimism.units import Units
@@ -83,17 +84,33 @@ class Tally:
         )
 
     def excess(self, q: Exact) -> Fraction:
-        """The excess loss of a function, exactly, in the user's units."""
+        """The excess loss of a function over the span, exactly, in the user's units."""
+        counts, targets = self._targets(q)
+        return self._span.excess(counts, q[self._step].ravel()[self._pairs] - targets)
+
+    def class_excess(self, q: Exact) -> tuple[Fraction, Fraction]:
+        """Bounds on the excess loss over the class. They are equal unless a ball binds."""
+        from beopt._optimism.infimum.exact import least_loss
+
+        counts, targets = self._targets(q)
+        if not len(counts):
+            return ZERO, ZERO
+        errors = q[self._step].ravel()[self._pairs] - targets
+        loss = Fraction((counts * errors).dot(errors))
+        least, most = least_loss(self._units.given, self._step, self._pairs, counts, targets)
+        return loss - most, loss - least
+
+    def _targets(self, q: Exact) -> tuple[Exact, Exact]:
+        """The count of each visited pair, and its mean of r + V(s′)."""
         self._index()
-        layer = q[self._step].ravel()
-        sums = {pair: seen * layer[pair] - total for pair, (seen, total) in self._totals.items()}
+        sums = {pair: total for pair, (_, total) in self._totals.items()}
         if not self._last:
-            values = {s: q[self._step + 1, s].max() for s in self._successors.tolist()}
-            for (pair, successor), count in self._counts.items():
-                sums[pair] -= count * values[successor]
+            values = {s: q[self._step + 1, s].max() for s in paced(self._successors.tolist())}
+            for (pair, successor), count in paced(self._counts.items()):
+                sums[pair] += count * values[successor]
         pairs = self._pairs.tolist()
         counts = arrays.objects(self._totals[pair][0] for pair in pairs)
-        return self._span.excess(counts, arrays.objects(sums[pair] for pair in pairs) / counts)
+        return counts, arrays.objects(sums[pair] for pair in pairs) / counts
 
 
 def _numbered(labels: Indices) -> tuple[Indices, Indices]:

@@ -95,7 +95,9 @@ class Units:
         f[np.abs(f) < 1e-15 * np.abs(self._float_shifts)] = 0
         return np.where(g >= own_high, high, np.where(g <= own_low, low, f.clip(low, high)))
 
-    def result(self, step: StepResult, start: Law) -> StepResult:
+    def result(
+        self, step: StepResult, start: Law, infimum: str | None = None, agree: bool | None = None
+    ) -> StepResult:
         """A step that was solved in these units, in the user's."""
         q, value, rounding = None, -math.inf, 0.0
         if step.q is not None:
@@ -109,7 +111,13 @@ class Units:
         upper = min(self._shifts[0] + self.unit * Fraction(step.upper), self._ceiling)
         tolerance = float(self.unit) * step.tolerance + rounding
         return replace(
-            step, q=q, value=value, upper=max(value, float_above(upper)), tolerance=tolerance
+            step,
+            q=q,
+            value=value,
+            upper=max(value, float_above(upper)),
+            tolerance=tolerance,
+            infimum=infimum,
+            infima_agree=agree,
         )
 
     @cached_property

@@ -5,7 +5,7 @@ import math
 from beopt._optimism.cutting.cuts import find_cut, set_ceiling
 from beopt._optimism.cutting.simplex import pivot, proven_bound, refine, start_at_corner, take_ray
 from beopt._optimism.cutting.state import Model, Work
-from beopt._solvers.compiler import Kernel, inlined
+from beopt._solvers.compiler import Kernel, by_reference, inlined
 
 _PIVOTS_EACH = 1_000  # for each variable; the bound holds wherever the pivots stop
 _NEARLY = 0.75  # a lead is left alone if an earlier optimum had this share of it
@@ -20,6 +20,7 @@ def _solve(
     Returns the bound, or else inf. Either way, −inf proves that no member in the node is worth
     `cutoff`. Only the constraints of `step` and later are used, and each is met to `tolerance`.
     """
+    model, work = by_reference(model), by_reference(work)
     states, actions, d = model.features.shape
     for s in range(states):
         set_ceiling(model, work, s)
@@ -93,4 +94,4 @@ def _maximise(
     return bound
 
 
-solve = Kernel(_solve)
+solve = Kernel(_solve, vectorise=False)

@@ -44,7 +44,7 @@ def greatest_reach(graph: Graph, work: Work, frontier: int) -> None:
     nodes, actions = graph.base.shape
     for node in range(nodes):
         work.reach[node] = work.flow[node] * (node < graph.first_node[frontier + 1])
-    for h in range(len(graph.high) - 2, frontier - 1, -1):
+    for h in range(len(work.multiplier) - 2, frontier - 1, -1):
         near, far = graph.first_node[h + 1], graph.first_node[h + 2]
         row = work.row[far:]
         for node in range(graph.first_node[h], near):
@@ -74,7 +74,7 @@ def greatest_reach(graph: Graph, work: Work, frontier: int) -> None:
 @inlined
 def fit_multipliers(graph: Graph, work: Work, damped: bool) -> None:
     """The best λ for the current policy."""
-    for h in range(len(graph.high)):
+    for h in range(len(work.multiplier)):
         spread = 0.0
         for node in range(graph.first_node[h], graph.first_node[h + 1]):
             action = work.policy[node]
@@ -89,20 +89,21 @@ def fit_multipliers(graph: Graph, work: Work, damped: bool) -> None:
 def induct(graph: Graph, work: Work) -> float:
     """The upper bound. Leaves the policy that attains it."""
     bound = graph.start_base
-    for h in range(len(graph.high) - 1, -1, -1):
-        high, rate = graph.high[h], 0.25 / work.multiplier[h]
+    for h in range(len(work.multiplier) - 1, -1, -1):
+        rate = 0.25 / work.multiplier[h]
         bound += graph.beta * work.multiplier[h]
         for node in range(graph.first_node[h], graph.first_node[h + 1]):
-            best = -math.inf
+            best = worth = -math.inf
             for action in range(graph.base.shape[1]):
                 if work.banned_at[node, action] == NEVER:
-                    share = work.passing[node, action]
+                    share, high = work.passing[node, action], graph.high[node, action]
                     bonus = share * work.reach[node] * rate / graph.count[node, action]
                     unit = high + share * (target(graph, work.worth, node, action) + bonus - high)
                     work.unit[node, action] = unit
-                    if unit > best:
-                        best, work.policy[node] = unit, action
-            work.worth[node] = min(best, high)
+                    capped = min(unit, high)
+                    if capped > worth or (capped == worth and unit > best):
+                        best, worth, work.policy[node] = unit, capped, action
+            work.worth[node] = worth
             bound += graph.start[node] * work.worth[node]
     return bound
 
@@ -114,25 +115,27 @@ def spend(graph: Graph, work: Work, inertia: float) -> bool:
     Returns whether any share changed.
     """
     changed, total = False, graph.start_base
-    for h in range(len(graph.high) - 1, -1, -1):
-        first, end, high = graph.first_node[h], graph.first_node[h + 1], graph.high[h]
+    for h in range(len(work.multiplier) - 1, -1, -1):
+        first, end = graph.first_node[h], graph.first_node[h + 1]
         exact, relaxed = 0.0, 0.0
         for node in range(first, end):
             action = work.policy[node]
-            work.value[node] = min(high, target(graph, work.value, node, action))
+            work.value[node] = min(
+                graph.high[node, action], target(graph, work.value, node, action)
+            )
             exact += work.flow[node] ** 2 / graph.count[node, action]
             relaxed += work.flow[node] * work.reach[node] / graph.count[node, action]
         level = _water_level(graph, work, h) if exact > 0 else 0.0
         relaxed_level = level * math.sqrt(exact / relaxed) if exact > 0 and relaxed > 0 else 0.0
         for node in range(first, end):
             wanted = level * work.flow[node] / graph.count[node, work.policy[node]]
-            work.bonus[node] = min(high - work.value[node], wanted)
+            work.bonus[node] = min(graph.high[node, work.policy[node]] - work.value[node], wanted)
             work.value[node] += work.bonus[node]
             total += graph.start[node] * work.value[node]
             for action in range(graph.base.shape[1]):
                 if work.banned_at[node, action] < NEVER:
                     continue
-                room = high - target(graph, work.value, node, action)
+                room = graph.high[node, action] - target(graph, work.value, node, action)
                 wanted = relaxed_level * work.reach[node] / graph.count[node, action]
                 share = 1.0 if room > wanted else _LEAST_PASSING
                 if 0 < room <= wanted:
@@ -155,7 +158,8 @@ def _water_level(graph: Graph, work: Work, h: int) -> float:
     while True:
         left, spread = graph.beta, 0.0
         for node in range(graph.first_node[h], graph.first_node[h + 1]):
-            count, room = graph.count[node, work.policy[node]], graph.high[h] - work.value[node]
+            action = work.policy[node]
+            count, room = graph.count[node, action], graph.high[node, action] - work.value[node]
             if level * work.flow[node] >= room * count:
                 left -= count * room**2
             else:

@@ -1,11 +1,13 @@
 """Solves the tabular step as if fitting too low were free, and then fills in the function.
 
 That is a relaxation, so its bound always holds. When the box contains every target, as the default
-box does, the filled-in function is in the set and attains the bound.
+box does, the filled-in function is in the set and attains the bound. With the infimum over the
+class that is so whenever no target falls below the box.
 """
 
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -26,11 +28,15 @@ _LEAF_BYTES = 2**22
 class MonotoneSearch:
     """One for a whole run: data may be added between solves, but not taken away."""
 
-    def __init__(self, functions: Parametric, radius: float, start: Floats) -> None:
+    def __init__(self, functions: Parametric, radius: float, start: Floats, infimum: str) -> None:
         """`radius` is √β."""
         self._shape, self._start = functions.shape, start
         self._ranges = [functions.layer_range(h) for h in range(functions.shape[0])]
-        self._high = np.array([high.max() for _, high in self._ranges])
+        self._high = np.array([high for _, high in self._ranges]).reshape(self._shape)
+        lows = np.array([(low.min(), low.max()) for low, _ in self._ranges])
+        # No target falls below the box if no reward falls below these, but for rounding.
+        self._safe_rewards = lows[:, 1] - np.append(lows[1:, 0], 0) - 4e-16 * np.abs(lows).max()
+        self._over_class = infimum == "class"
         # A slightly smaller radius keeps the function inside the set when it is rounded. It lowers
         # each step's values by no more than the difference.
         margin = min(radius, PRUNING_GAP / 8 / len(self._high))
@@ -54,12 +60,30 @@ class MonotoneSearch:
     def load(self, steps: Sequence[Empirical]) -> None:
         """Take new data, and forget the bound and the function of the old."""
         self._steps, self._bonus, self.upper, self.nodes = steps, np.zeros(self._shape), np.inf, 0
+        shortfalls = self._shortfalls()
+        self.bounds_the_class = shortfalls is None
+        # Raised by its shortfall, no target falls below the box, so the bound holds for the class.
+        self._raised = steps
+        if shortfalls and self._over_class:
+            self._raised = [replace(x, rewards=x.rewards + up) for x, up in zip(steps, shortfalls)]
+
+    def _shortfalls(self) -> list[Floats] | None:
+        """How far below the box each target is when no bonus is spent. None if none is."""
+        steps, safe = self._steps, self._safe_rewards.tolist()
+        if all(step.rewards.min(initial=np.inf) >= least for step, least in zip(steps, safe)):
+            return None
+        values = np.vstack([self.function().max(axis=2), np.zeros(self._shape[1])])
+        shortfalls = [
+            np.maximum(low[x.pairs] - x.rewards - x.transitions @ following[x.successors], 0)
+            for x, (low, _), following in zip(steps, self._ranges, values[1:])
+        ]
+        return shortfalls if any(map(np.any, shortfalls)) else None
 
     def run(self, budget: Budget, hint: Floats | None) -> None:
         """`upper` and `function` are valid for the loaded data, even if this is cut short."""
-        steps, earlier, self._earlier = self._steps, self._earlier, None
+        steps, earlier, self._earlier = self._raised, self._earlier, None
         if (support := sum(step.support for step in steps)) != self._support:
-            self._layout = Layout(self._shape, steps, self._start, self._high)
+            self._layout = Layout(steps, self._start, self._high)
             self._support, earlier = support, None
         layout = self._layout
         if not self._beta or not layout.inside[0].any():

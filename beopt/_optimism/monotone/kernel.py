@@ -106,12 +106,13 @@ def _begin(graph: Graph, work: Work) -> None:
 
 @inlined
 def _dominated(graph: Graph, node: int, action: int) -> bool:
-    """An action is no better than one with the same successors, no less reward and no more data."""
+    """Whether another action has the same successors, no more data, and no less reward or top."""
     arcs, actions = graph.first_arc[node * graph.base.shape[1] :], graph.base.shape[1]
     for other in range(actions):
         gain = graph.base[node, other] - graph.base[node, action]
         fewer = graph.count[node, action] - graph.count[node, other]
-        if gain < 0 or fewer < 0 or (gain == fewer == 0 and other >= action):
+        higher = graph.high[node, other] - graph.high[node, action]
+        if min(gain, fewer, higher) < 0 or (gain == fewer == higher == 0 and other >= action):
             continue
         degree = arcs[action + 1] - arcs[action]
         same = degree == arcs[other + 1] - arcs[other]
@@ -162,7 +163,7 @@ def _first_choice(graph: Graph, work: Work) -> tuple[int, int]:
         while work.banned_at[node, work.policy[node]] < NEVER:
             work.policy[node] = (work.policy[node] + 1) % graph.base.shape[1]
     follow_policy(graph, work)
-    for h in range(len(graph.high)):
+    for h in range(len(work.multiplier)):
         busiest, most = -1, 0.0
         for node in range(graph.first_node[h], graph.first_node[h + 1]):
             options = 0
@@ -172,7 +173,7 @@ def _first_choice(graph: Graph, work: Work) -> tuple[int, int]:
                 busiest, most = node, work.flow[node]
         if busiest >= 0:
             return h, busiest
-    return len(graph.high) - 1, -1
+    return len(work.multiplier) - 1, -1
 
 
 @inlined

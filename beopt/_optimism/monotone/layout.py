@@ -13,48 +13,51 @@ from beopt._optimism.statistics import Empirical
 class Layout:
     """Where the graph's numbers are found in the steps' statistics, laid end to end."""
 
-    def __init__(
-        self, shape: tuple[int, int, int], steps: Sequence[Empirical], start: Floats, high: Floats
-    ) -> None:
-        horizon, states, actions = shape
-        tried = np.zeros((horizon, states * actions), dtype=bool)
+    def __init__(self, steps: Sequence[Empirical], start: Floats, high: Floats) -> None:
+        """`high` is the top of the box, (H, S, A)."""
+        horizon, states, actions = high.shape
+        tried, tops = np.zeros((horizon, states * actions), dtype=bool), high.max(axis=2)
         for h, step in enumerate(steps):
             tried[h, step.pairs] = True
-        self.inside = inside = np.asarray(tried.reshape(shape).all(axis=2))
+        settled = tried.reshape(high.shape) | (high < tops[..., None])
+        self.inside = inside = np.asarray(settled.all(axis=2))
         inside[0] &= start > 0
         self.places = np.nonzero(inside)
-        self._high, self._actions, self._start_base = high, actions, start @ ~inside[0] * high[0]
+        self._high, self._start_base = high[self.places], start @ (~inside[0] * tops[0])
         self._start = np.where(self.places[0] == 0, start[self.places[1]], 0.0)
         self._first_node = np.append(0, np.cumsum(inside.sum(axis=1)))
         kept = [inside[h, step.pairs // actions] for h, step in enumerate(steps)]
         self._rows = np.flatnonzero(np.concatenate(kept))
+        self._tried = tried.reshape(high.shape)[self.places]
+        node_of = (np.cumsum(inside) - 1).reshape(horizon, states)
         moves, cells = [], 0
         for h, step in enumerate(steps):
             row, column = np.nonzero(step.transitions * kept[h][:, None])
-            pair = self._first_node[h] * actions + np.cumsum(kept[h])[row] - 1
+            state, action = np.divmod(step.pairs[row], actions)
+            pair = node_of[h, state] * actions + action
             cell = cells + row * len(step.successors) + column
             moves.append((pair, cell, (h + 1) * states + step.successors[column]))
             cells += step.transitions.size
         pair, cell, successor = map(np.concatenate, zip(*moves))
         inner = inside.ravel()[successor]
-        self._arcs, self._head = cell[inner], np.cumsum(inside)[successor[inner]] - 1
-        self._first_arc = np.searchsorted(pair[inner], np.arange(len(self._rows) + 1))
-        self._exits = pair[~inner], cell[~inner], high[successor[~inner] // states]
+        self._arcs, self._head = cell[inner], node_of.ravel()[successor[inner]]
+        self._first_arc = np.searchsorted(pair[inner], np.arange(self._high.size + 1))
+        self._exits = pair[~inner], cell[~inner], tops.ravel()[successor[~inner]]
 
     def graph(self, steps: Sequence[Empirical], beta: float, earlier: Graph | None) -> Graph:
         shares = np.concatenate([step.transitions.ravel() for step in steps])
         pair, cell, worth = self._exits
-        base = np.concatenate([step.rewards for step in steps])[self._rows]
-        base += np.bincount(pair, shares[cell] * worth, len(base))
-        count = np.concatenate([step.counts for step in steps])[self._rows]
-        base, probability = base.reshape(-1, self._actions), shares[self._arcs]
+        base, count, probability = self._high.copy(), np.ones(self._high.shape), shares[self._arcs]
+        base[self._tried] = np.concatenate([step.rewards for step in steps])[self._rows]
+        count[self._tried] = np.concatenate([step.counts for step in steps])[self._rows]
+        base += np.bincount(pair, shares[cell] * worth, base.size).reshape(base.shape)
         return Graph(
             first_node=self._first_node,
             first_arc=self._first_arc,
             head=self._head,
             probability=probability,
             base=base,
-            count=count.reshape(base.shape),
+            count=count,
             earlier_probability=earlier.probability if earlier else probability,
             earlier_base=earlier.base if earlier else base,
             high=self._high,

@@ -30,13 +30,14 @@ def raise_bounds(graph: Graph, work: Work) -> None:
         reach[node] = graph.start[node]
     for arc in range(len(graph.head)):
         reach[graph.head[arc]] = max(reach[graph.head[arc]], graph.earlier_probability[arc])
-    for h in range(len(graph.high) - 1, -1, -1):
+    for h in range(len(work.multiplier) - 1, -1, -1):
         for node in range(graph.first_node[h], graph.first_node[h + 1]):
-            low, high = graph.high[h], -math.inf
+            low, high = math.inf, -math.inf
             for action in range(actions):
                 bonus = math.sqrt(graph.beta / graph.count[node, action])
-                low = min(low, target(graph, least, node, action))
-                high = max(high, target(graph, most, node, action) + bonus)
+                top = graph.high[node, action]
+                low = min(low, top, target(graph, least, node, action))
+                high = max(high, min(top, target(graph, most, node, action) + bonus))
                 rise = graph.base[node, action] - graph.earlier_base[node, action]
                 pair = node * actions + action
                 for arc in range(graph.first_arc[pair], graph.first_arc[pair + 1]):
@@ -46,7 +47,7 @@ def raise_bounds(graph: Graph, work: Work) -> None:
                     for leaf in range(work.status[LEAVES]):
                         allowed = work.leaf_allows[node, action, leaf]
                         work.leaf_bound[leaf] += allowed * rise * reach[node]
-            least[node], most[node] = low, min(high, graph.high[h])
+            least[node], most[node] = low, high
 
 
 @inlined

@@ -1,7 +1,8 @@
 """The arrays of the tabular search.
 
-A node of the graph is a (step, state) in which every action has been tried. Any other state is
-worth the top of the box, and that is folded into `base`. Nodes are numbered step by step.
+A node of the graph is a (step, state) in which every action with the state's highest top has
+been tried. Any other state is worth that top, which is folded into `base`. An untried pair of a
+node has its own top as its reward. Nodes are numbered step by step.
 """
 
 from typing import Any, NamedTuple
@@ -23,7 +24,7 @@ class Graph(NamedTuple):
     count: Any
     earlier_probability: Any  # as they were in the last search
     earlier_base: Any
-    high: Any  # by step
+    high: Any  # (nodes, A): the top of the box
     start: Any
     start_base: float
     beta: float
@@ -65,7 +66,7 @@ def new_work(graph: Graph, leaves: int) -> Work:
         pending=np.zeros((nodes + 1, actions)),
         policy=np.zeros(nodes, np.int64),
         passing=np.ones((nodes, actions)),
-        multiplier=np.ones(len(graph.high)),
+        multiplier=np.ones(len(graph.first_node) - 1),
         reach=np.zeros(nodes),
         reach_from=np.zeros((nodes, nodes)),
         row=np.zeros(nodes),
