@@ -18,7 +18,7 @@ from beopt._model.mdp import checked_function, checked_policy, start_law
 from beopt._model.problem import FunctionClass, check_class
 from beopt._optimism.continuous_confidence import ContinuousConfidence
 from beopt._optimism.data import count_events
-from beopt._optimism.infimum.confidence import ClassConfidence
+from beopt._optimism.class_confidence import ClassConfidence
 from beopt._optimism.listed_confidence import ListedConfidence
 from beopt._optimism.nearest import in_class, precision_as_given
 from beopt._optimism.result import Membership, StepResult
