@@ -1,7 +1,8 @@
 """The commands dim, eluder and profile."""
 
 from collections.abc import Callable
-from functools import partial
+from contextlib import suppress
+from functools import cache, partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -98,7 +99,13 @@ def _program(subject: Any, options: Given) -> Callable[[int], Any]:
         )
     variant = {name: options[name] for name in ("family", "kind") if name in options}
     table = partial(beopt.bellman_table, subject.mdp, subject.functions, **variant)
-    return lambda step: beopt.dimension_model(table(step), **rule)
+    program_of = cache(lambda step: beopt.dimension_model(table(step), **rule))
+    for step in range(1, subject.mdp.shape[0]):
+        with suppress(beopt.InputError):
+            program_of(step)
+            return program_of
+    program_of(0)  # if this is refused too, so is the deciding step
+    return program_of
 
 
 def dim(

@@ -8,6 +8,7 @@ import beopt
 from beopt._cli import common as cli
 from beopt._cli import inputs
 from beopt._cli.outputs import Exit, check_outputs, finish
+from beopt._model.measures import SWEEP_AXES
 
 
 def _exit_code(stops: list[Any]) -> Exit:
@@ -62,6 +63,7 @@ def golf(
         str | None, Option(help="A model whose class is the auxiliary class G.")
     ] = None,
     method: Annotated[str, Option(help="auto or cvxpy.")] = "auto",
+    infimum: Annotated[str, Option(help=SWEEP_AXES["infimum"].help)] = "span",
     time_limit: Annotated[float | None, Option(help="Seconds for each run.")] = None,
     step_time_limit: Annotated[
         float | None, Option(help="Seconds for each optimistic step.")
@@ -80,6 +82,7 @@ def golf(
         "time_limit": time_limit,
         "step_time_limit": step_time_limit,
         "method": method,
+        "infimum": infimum,
     }
     options |= {"c": cli.number(c), "auxiliary": _auxiliary_class(auxiliary, problem)}
     with cli.live("GOLF", episodes * len(chosen)) as update:

@@ -11,12 +11,12 @@ from beopt._cli import inputs
 from beopt._cli.groups import Given, Group
 from beopt._cli.outputs import Exit, check_outputs, finish
 from beopt._cli.questions import axis
-from beopt._model.measures import MEASURES, OPTIONS
+from beopt._model.measures import MEASURES, SWEEP_AXES
 
 _MEASURES = ", ".join(measure.command for measure in MEASURES.values())
 _AXES = Group(
     task=axis(f"{_MEASURES}, golf, olive or verify. Default: dim."),
-    **{name: axis(option.help) for name, option in OPTIONS.items()},
+    **{name: axis(option.help) for name, option in SWEEP_AXES.items()},
     beta=axis("Numbers, default, tight, paper or calibrated."),
     episodes=axis("For golf and verify. Default: 100."),
 )

@@ -57,3 +57,4 @@ def compile_kernels() -> None:
         compile_searches()
         # This step is just too large for the interpreter.
         beopt.golf_step(beopt.TabularClass((3, 8, 2), 0, [3, 2, 1]), data, 0.1)
+        beopt.golf_step(beopt.LinearClass(rng.integers(1, 9, (8, 2, 2)), 1, horizon=3), data, 9)

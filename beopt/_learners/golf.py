@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from beopt._errors import EmptyConfidenceSet, InputError, brief
+from beopt._errors import EmptyConfidenceSet, InputError, brief, choice
 from beopt._exact import limits
 from beopt._exact.numbers import failure_probability, non_negative, whole
 from beopt._exact.pacing import paced
@@ -23,9 +23,13 @@ from beopt._learners.parameters import (
 from beopt._learners.sampler import Sampler, Transition, checked_seed
 from beopt._learners.scoring import optimal_q_for, suboptimality
 from beopt._learners.tight_beta import exact_tight_beta
+from beopt._model.classes.parametric import Parametric
+from beopt._model.classes.structure import structure
 from beopt._model.induction import total
 from beopt._model.mdp import MDP, start_of
+from beopt._model.measures import INFIMA
 from beopt._model.problem import FunctionClass, check_problem
+from beopt._optimism.continuous_confidence import ADVICE
 from beopt._optimism.golf import Confidence, confidence_set
 from beopt._optimism.result import StepResult
 from beopt._runtime.budget import Budget
@@ -43,6 +47,7 @@ def golf(
     c: Any = None,
     auxiliary: FunctionClass | None = None,
     method: str = "auto",
+    infimum: str = "span",
     time_limit: float | None = None,
     step_time_limit: float | None = None,
     progress: Callable[[int], None] | None = None,
@@ -54,8 +59,8 @@ def golf(
     "calibrated" sets it from a few pilot runs, a little above their `least_beta`. That is far
     smaller, needs Q* in the class, and carries no guarantee.
     With kind="v" an episode is a round of H roll-ins, each ending in one uniform action.
-    `delta` is the failure probability that sets β, and `auxiliary` and `method` are those of
-    `golf_step`. `time_limit` covers the run, and `step_time_limit` each optimistic step.
+    `delta` is the failure probability that sets β, and `auxiliary`, `method` and `infimum` are
+    those of `golf_step`. `time_limit` covers the run, and `step_time_limit` each optimistic step.
     `progress` is called with the number of episodes played.
 
     >>> import beopt
@@ -66,13 +71,15 @@ def golf(
     """
     budget = Budget(time_limit)
     check_problem(mdp, functions, kind)
+    continuous = isinstance(structure(functions), Parametric)
+    choice(infimum, "infimum", INFIMA)
     episodes, seed = whole(episodes, "episodes"), checked_seed(seed)
     limits.at_most(episodes * mdp.shape[0], limits.EPISODE_STEPS, "episodes × horizon")
     width = _width(mdp, functions, episodes, beta, failure_probability(delta), c, auxiliary)
     if step_time_limit is not None:
         step_time_limit = Budget(step_time_limit).remaining
     if (source := beta_source(beta)) == CALIBRATED:
-        same: dict[str, Any] = {"auxiliary": auxiliary, "method": method}
+        same: dict[str, Any] = {"auxiliary": auxiliary, "method": method, "infimum": infimum}
 
         def pilot(trial: Any, pilot_seed: int) -> GolfRun:
             times: dict[str, Any] = {
@@ -89,7 +96,14 @@ def golf(
     stop: str | None = None
     with budget.guard():
         confidence = confidence_set(
-            functions, [], width, start_of(mdp), auxiliary, method, rewards=reward_ranges(mdp)
+            functions,
+            [],
+            width,
+            start_of(mdp),
+            auxiliary,
+            method,
+            rewards=reward_ranges(mdp),
+            infimum=infimum,
         )
         optimal_q = optimal_q_for(mdp, functions)
         try:
@@ -110,6 +124,7 @@ def golf(
     steps, regrets = [entry[0] for entry in played], [entry[3] for entry in played]
     gaps = np.array([step.gap for step in steps])
     stop = stop or budget.stop
+    agree = stop != EMPTY_SET and all(step.infima_agree for step in steps)
     return GolfRun(
         episodes=len(steps),
         beta=float(width),
@@ -118,7 +133,7 @@ def golf(
         exact=not any(step.stop for step in steps),
         worst_gap=float(gaps.max(initial=0)),
         stop=stop,
-        message=_message(stop, steps, float(width)),
+        message=_message(stop, steps, float(width), continuous),
         exact_regret=total(regrets),
         regret=np.cumsum(np.array(regrets, dtype=float)),
         optimism=np.array([step.value for step in steps]),
@@ -131,6 +146,8 @@ def golf(
         _shape=mdp.shape,
         _set=SetRecipe(functions, width, auxiliary, optimal_q),
         beta_source=source,
+        infimum=infimum if continuous else None,
+        infima_agree=agree if continuous else None,
     )
 
 
@@ -176,12 +193,12 @@ def _width(
     return non_negative(beta, "beta")
 
 
-def _message(stop: str | None, steps: list[StepResult], beta: float) -> str:
+def _message(stop: str | None, steps: list[StepResult], beta: float, continuous: bool) -> str:
     episodes, reasons = len(steps), Counter(step.stop for step in steps if step.stop)
     if stop == EMPTY_SET:
         return (
             f"the confidence set is empty after {episodes} episodes: "
             f"β = {beta:.4g} is too small, or the class is misspecified"
-        )
+        ) + f". {ADVICE}" * continuous
     notes = [f"{count} steps were left open ({reason})" for reason, count in reasons.items()]
     return "; ".join([f"stopped after {episodes} episodes: {stop}"] * bool(stop) + notes)

@@ -1,5 +1,6 @@
 """The record of a run of GOLF."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property
@@ -20,7 +21,7 @@ from beopt._model.classes.structure import structure
 from beopt._model.problem import FunctionClass
 from beopt._optimism.continuous_confidence import ContinuousConfidence
 from beopt._optimism.golf import check_auxiliary, confidence_set
-from beopt._optimism.result import StepResult
+from beopt._optimism.result import StepResult, infimum_note
 from beopt._runtime.charts import Chart
 from beopt._runtime.display import Displayable
 from beopt._runtime.sections import Section, present, rounded
@@ -49,6 +50,8 @@ class GolfRun(Displayable):
     `optimal_in_set` says whether Q* was in the set. `exact` is true if every step was closed.
     `stop` and `message` say why a run ended early. `policy` is drawn from those played.
     `beta_source` says where β came from: "given", or the name that was asked for.
+    For a continuous class, `infimum` is "span" or "class", and `infima_agree` is true if the other
+    one is known to give the same value in every episode.
     """
 
     episodes: int
@@ -71,6 +74,8 @@ class GolfRun(Displayable):
     _shape: tuple[int, int, int] = field(repr=False)
     _set: SetRecipe | None = field(default=None, repr=False)
     beta_source: str = "given"
+    infimum: str | None = None
+    infima_agree: bool | None = None
 
     @cached_property
     def policies(self) -> Indices:
@@ -87,16 +92,20 @@ class GolfRun(Displayable):
     @cached_property
     def misses(self) -> Floats:
         """The `miss` of each episode's function, in rationals: 0 where it is in its set."""
-        misses, (horizon, _, actions) = np.zeros(self.episodes), self._shape
-        if self._set is None or isinstance(structure(self._set.functions), Listed):
-            return misses
-        confidence = confidence_set(self._set.functions, [], self._set.beta)
+        if self._set is None or self.infimum is None:
+            return np.zeros(self.episodes)
+        return np.array([own.miss(q) for q, own in zip(self.q, self._sets())])
+
+    def _sets(self) -> Iterator[ContinuousConfidence]:
+        """The set of each episode in turn, for a continuous class. It is one object, that grows."""
+        assert self._set and self.infimum
+        horizon, _, actions = self._shape
+        confidence = confidence_set(self._set.functions, [], self._set.beta, infimum=self.infimum)
         assert isinstance(confidence, ContinuousConfidence)
-        for k, q in enumerate(self.q):
-            misses[k] = confidence.miss(q)
+        for k in range(self.episodes):
+            yield confidence
             for h, s, a, reward, successor in self.data[k * horizon : (k + 1) * horizon]:
                 confidence.add(h, s * actions + a, reward, successor)
-        return misses
 
     @property
     def members(self) -> list[Any]:
@@ -115,7 +124,13 @@ class GolfRun(Displayable):
         sets = self.episodes + (self.stop == EMPTY_SET)
         rivals = structure(recipe.functions if recipe.auxiliary is None else recipe.auxiliary)
         excess = optimal_excess(rivals, recipe.optimal_q, self._data_before(sets - 1))
-        return float(excess.max(initial=0)) * (1 + _ROUNDING)
+        least = float(excess.max(initial=0))
+        if self.infimum == "class":
+            least = 0.0  # the span's excess is never lower, so it rules most sets out
+            for over_span, own in zip([0.0, *excess], self._sets()):
+                if over_span > least:
+                    least = max(least, float(own.greatest_excess(recipe.optimal_q)))
+        return least * (1 + _ROUNDING)
 
     @property
     def never_bound(self) -> bool:
@@ -161,6 +176,7 @@ class GolfRun(Displayable):
             self.message,
             f"β = {self.beta:.4g}, seed {self.seed}; {accuracy}",
             f"Q* was in the set in {self.optimal_in_set.sum()} episodes",
+            infimum_note(self.infimum, self.infima_agree),
             *remarks_on_beta(self),
         )
         rows = [(*row, rounded(self.optimism[last])) for last, row in regret_rows(self._losses)]

@@ -18,6 +18,7 @@ from beopt._exact.numbers import non_negative, positive, show, whole
 from beopt._model.families import FAMILY_NAMES
 
 KINDS = ("q", "v")
+INFIMA = ("span", "class")
 SCALES = ("common", "fixed", "each")
 _MOST_ROUNDS = 10_000
 
@@ -111,6 +112,16 @@ OPTIONS = {
             {"type": "integer", "minimum": 1},
             needed=True,
         ),
+    )
+}
+
+# A sweep can also vary an option of GOLF, which no known answer has.
+SWEEP_AXES = OPTIONS | {
+    "infimum": _one_of(
+        "infimum",
+        INFIMA,
+        "Compare GOLF's losses with the best in a continuous class's span (the default), "
+        "or in the class itself, as the paper does: span or class.",
     )
 }
 

@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import replace
 from fractions import Fraction
 from functools import partial
 
@@ -15,7 +17,7 @@ from beopt._model.dynamics import Law
 from beopt._model.mdp import dense_law
 from beopt._optimism.cutting.search import CuttingSearch, is_suited
 from beopt._optimism.domain import central_member, domain_of
-from beopt._optimism.fit import Fit, all_hold
+from beopt._optimism.fit import Fit, all_hold, is_borderline
 from beopt._optimism.incumbent import PRUNING_GAP, Incumbent, gap_at
 from beopt._optimism.infimum.agreement import sets_are_equal
 from beopt._optimism.intervals import balanced_inverse
@@ -24,11 +26,12 @@ from beopt._optimism.nearest import belongs
 from beopt._optimism.result import StepResult
 from beopt._optimism.statistics import Empirical, Tally
 from beopt._optimism.units import Units
-from beopt._runtime.budget import Budget
+from beopt._runtime.budget import Budget, Stop
 from beopt._solvers.program import Program, Solution
 
 ADVICE = 'With infimum="class", as in the paper, the set is never empty'
 
+_EMPTY = f"no member of the class satisfies the constraints. {ADVICE}"
 _LONG_RUN = 100  # steps, after which even tiny ones repay loading a kernel
 _DOUBT = 1e-11  # bounds the relative rounding error of a fit's rows, with room to spare
 
@@ -77,9 +80,31 @@ class ContinuousConfidence:
             self._solve(best, budget)
         self._previous = best.q
         if best.upper == -math.inf:
-            raise EmptyConfidenceSet(f"no member of the class satisfies the constraints. {ADVICE}")
+            raise EmptyConfidenceSet(_EMPTY)
         step = best.result(budget)
         return self._units.result(step, self._start_law, self.infimum, self._agree)
+
+    def checked(self, step: StepResult, budget: Budget) -> StepResult:
+        """The latest optimum with its miss. If it does miss, rationals may prove the set empty."""
+        q = step.q
+        assert q is not None
+        with budget.guard():
+            step = replace(step, miss=math.inf)  # until it is known
+            step = replace(step, miss=self.miss(q))
+            if step.miss and not budget.stop and self.infimum == "span":
+                self._raise_if_empty(q, budget)
+                if is_borderline(self.fits, self._previous):
+                    step = replace(step, stop=step.stop or Stop.NEAR_TIE)
+        return replace(step, stop=step.stop or budget.stop)
+
+    def _raise_if_empty(self, near: Floats, budget: Budget) -> None:
+        from beopt._optimism.exact_survivors import ExactSurvivors, Undecided
+
+        with suppress(Undecided):
+            ExactSurvivors(self._units.given, [])  # refuses a large class before any slab is made
+            slabs = [slab for tally in self._tallies for slab in tally.slabs(self._beta)]
+            if ExactSurvivors(self._units.given, slabs).any_survivor(near, budget) is None:
+                raise EmptyConfidenceSet(_EMPTY)
 
     def _fits_to_meet(self) -> list[Fit]:
         return self.fits

@@ -1,6 +1,6 @@
 """OLIVE's survivors in a continuous class, held as a list of constraints."""
 
-from contextlib import suppress
+import math
 from dataclasses import replace
 from fractions import Fraction
 from typing import Any
@@ -14,16 +14,16 @@ from beopt._exact.numbers import float_above, sqrt_above
 from beopt._model.dynamics import Law
 from beopt._model.mdp import dense_law
 from beopt._optimism.branching import PatternSearch, maximise
-from beopt._optimism.data import Batch
+from beopt._optimism.data import Batch, Slab
 from beopt._optimism.domain import central_member
 from beopt._optimism.exact_survivors import ExactSurvivors, Undecided
-from beopt._optimism.fit import Fit, all_hold
+from beopt._optimism.fit import Fit, all_hold, is_borderline
 from beopt._optimism.incumbent import PRUNING_GAP, Incumbent
 from beopt._optimism.listed_survivors import mean_errors
 from beopt._optimism.relaxation import Relaxation, TooLarge, solve_sharply
 from beopt._optimism.result import StepResult
 from beopt._optimism.units import Units
-from beopt._runtime.budget import Budget
+from beopt._runtime.budget import Budget, Stop
 from beopt._runtime.tolerances import GAP
 from beopt._solvers.program import Program
 
@@ -83,13 +83,19 @@ class ContinuousSurvivors:
     def checked_optimum(self, budget: Budget) -> StepResult:
         """`optimum` with its miss. If floats found no true member, rationals may prove it empty."""
         step = self.optimum(budget, shown=True)
-        if step.q is not None:
-            step = replace(step, miss=self.miss(step.q))
-        if (step.q is None or step.miss) and not budget.stop:
-            with budget.guard(), suppress(Undecided):
-                if self._exact().any_survivor(step.q, budget) is None:
-                    raise EmptyConfidenceSet("no member of the class satisfies the constraints")
-        return step
+        with budget.guard():
+            if step.q is not None:
+                step = replace(step, miss=math.inf)  # until it is known
+                step = replace(step, miss=self.miss(step.q))
+            if (step.q is None or step.miss) and not budget.stop:
+                try:
+                    if self._exact().any_survivor(step.q, budget) is None:
+                        raise EmptyConfidenceSet("no member of the class satisfies the constraints")
+                except Undecided:
+                    assert self._previous
+                    if is_borderline(self._fits, self._previous.q):
+                        step = replace(step, stop=step.stop or Stop.NEAR_TIE)
+        return replace(step, stop=step.stop or budget.stop)
 
     def miss(self, q: Floats) -> float:
         """The most by which a mean error is above ζ in size."""
@@ -97,7 +103,8 @@ class ContinuousSurvivors:
         return float_above(max([self._zeta, *map(abs, errors)]) - self._zeta)
 
     def _exact(self) -> ExactSurvivors:
-        return ExactSurvivors(self._units.given, self._batches, self._zeta)
+        slabs = [Slab(batch, self._zeta * batch.masses.sum()) for batch in self._batches]
+        return ExactSurvivors(self._units.given, slabs)
 
     def _relaxation(self, pinned: np.ndarray | None = None) -> Relaxation:
         try:

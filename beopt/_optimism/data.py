@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -41,6 +41,13 @@ class Batch:
 
     def mean(self, per_outcome: Exact) -> Fraction:
         return Fraction(per_outcome.dot(self.masses)) / self.masses.sum()
+
+
+class Slab(NamedTuple):
+    """|Σ mass·(f(s, a) − r − V(s′))| ≤ limit, over a batch whose masses may have either sign."""
+
+    batch: Batch
+    limit: Fraction
 
 
 def batch_of(step: int, counts: Counter[Event]) -> Batch:

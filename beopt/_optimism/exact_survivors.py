@@ -1,4 +1,7 @@
-"""Whether OLIVE has a survivor, by linear programs in rationals. They settle what floats cannot."""
+"""Whether any function meets some limits on its errors, by linear programs in rationals.
+
+They settle what floats cannot.
+"""
 
 import itertools
 from collections.abc import Iterator, Sequence
@@ -9,8 +12,9 @@ import numpy as np
 from beopt._exact import arrays, linalg
 from beopt._exact.arrays import Exact, Floats, Indices
 from beopt._exact.numbers import sqrt_above
+from beopt._exact.pacing import paced
 from beopt._model.classes.parametric import Parametric
-from beopt._optimism.data import Batch
+from beopt._optimism.data import Slab
 from beopt._runtime.budget import Budget
 
 _MOST_CELLS = 20_000
@@ -24,12 +28,12 @@ class Undecided(Exception):
 class ExactSurvivors:
     """Each row acts on the parameters of all steps, followed by the constant 1."""
 
-    def __init__(self, functions: Parametric, batches: Sequence[Batch], zeta: Fraction) -> None:
+    def __init__(self, functions: Parametric, slabs: Sequence[Slab]) -> None:
         horizon, states, actions = functions.shape
-        self._functions, self._batches, self._zeta = functions, batches, zeta
+        self._functions, self._slabs = functions, slabs
         self._width = width = functions.width
         count = horizon * width + 1
-        if count * (2 * count + 2 * len(batches) + horizon * states * actions) > _MOST_CELLS:
+        if count * (2 * count + 2 * len(slabs) + horizon * states * actions) > _MOST_CELLS:
             raise Undecided
         self._variables = np.eye(count, dtype=int).astype(object)
         self._f = np.zeros((horizon + 1, states, actions, count), dtype=object)
@@ -48,7 +52,7 @@ class ExactSurvivors:
     def _patterns(self, near: Floats | None) -> Iterator[Indices]:
         horizon, states, actions = self._functions.shape
         matters = np.zeros((horizon + 1, states), dtype=bool)
-        for batch in self._batches:
+        for batch, _ in self._slabs:
             matters[batch.step + 1, batch.successors] = True
         matters = matters[:-1]
         if near is not None:
@@ -70,12 +74,12 @@ class ExactSurvivors:
             leads, beaten = values[h, s] - f[h, s], pattern[h, s] * strict
             positive += list(leads[:beaten])
             rows += [lead for lead in leads[beaten:] if lead.any()]
-        for batch in self._batches:
+        for batch, limit in paced(self._slabs):
             errors = f[batch.step].reshape(-1, len(one))[batch.pairs]
             errors = errors - values[batch.step + 1, batch.successors]
             errors[:, -1] -= batch.rewards
-            mean = batch.masses.dot(errors) / Fraction(batch.masses.sum())
-            rows += [self._zeta * one - mean, self._zeta * one + mean]
+            total = batch.masses.dot(errors)
+            rows += [limit * one - total, limit * one + total]
         steps, regions = range(len(pattern)), [r.constraints for r in self._functions.regions]
         for h, region in enumerate(regions):
             if region.inequalities is not None:

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from beopt._exact.arrays import Floats, Indices
-from beopt._runtime.tolerances import FEASIBILITY
+from beopt._runtime.tolerances import FEASIBILITY, GAP
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,3 +59,9 @@ def all_hold(fits: Sequence[Fit], q: Floats, most: float) -> bool:
     small = 1e-14 * np.abs(q).max() < most
     # The newest is the likeliest to fail.
     return all((small and fit.within(q)) or fit.holds(q, most) for fit in reversed(fits))
+
+
+def is_borderline(fits: Sequence[Fit], q: Floats | None) -> bool:
+    """Whether a function lies on the very edge of fits that are wide enough to have an inside."""
+    wide = (fit for fit in fits if fit.radius > GAP * fit.weights.max())
+    return q is not None and not all(fit.within(q, -FEASIBILITY * fit.sizes(q)) for fit in wide)

@@ -15,10 +15,11 @@ from beopt._model.classes.listed import Listed
 from beopt._model.classes.parametric import Parametric
 from beopt._model.classes.structure import structure
 from beopt._model.mdp import checked_function, checked_policy, start_law
+from beopt._model.measures import INFIMA
 from beopt._model.problem import FunctionClass, check_class
+from beopt._optimism.class_confidence import ClassConfidence
 from beopt._optimism.continuous_confidence import ContinuousConfidence
 from beopt._optimism.data import count_events
-from beopt._optimism.class_confidence import ClassConfidence
 from beopt._optimism.listed_confidence import ListedConfidence
 from beopt._optimism.nearest import in_class, precision_as_given
 from beopt._optimism.result import Membership, StepResult
@@ -27,7 +28,7 @@ from beopt._runtime.budget import Budget
 
 Confidence = ListedConfidence | ContinuousConfidence
 
-METHODS, INFIMA = ("auto", "cvxpy"), ("span", "class")
+METHODS = ("auto", "cvxpy")
 
 
 def confidence_set(
@@ -116,7 +117,7 @@ def golf_step(
     step = confidence.optimum(budget)
     if isinstance(confidence, ListedConfidence) or step.q is None:
         return step
-    return replace(step, miss=confidence.miss(step.q))
+    return confidence.checked(step, budget)
 
 
 def golf_membership(

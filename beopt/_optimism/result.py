@@ -25,7 +25,8 @@ class StepResult(Displayable):
     search stopped before it found any member, `q` and `policy` are None and `value` is −inf. For a
     listed class `member` is the index of the function, or of each layer, and `exact_value` is
     rational. `miss` is 0 if `q` meets every constraint in rationals. Otherwise it is the most by
-    which the root of an excess loss is above √β, or the size of a mean error is above ζ.
+    which the root of an excess loss is above √β, or the size of a mean error is above ζ. It is
+    inf if the time ran out before that was known.
 
     For GOLF on a continuous class, `infimum` is "span" or "class", and `infima_agree` is true if
     the other one is known to give the same value. Elsewhere both are None.

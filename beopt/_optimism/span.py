@@ -4,6 +4,7 @@ GOLF's excess loss is the squared length of the Bellman errors' projection onto 
 pair weighs as much as its count.
 """
 
+from collections.abc import Iterator
 from fractions import Fraction
 from functools import cached_property
 
@@ -26,6 +27,10 @@ class Span:
 
     def excess(self, counts: Exact, errors: Exact) -> Fraction:
         return Fraction((counts * errors).dot(errors))
+
+    def basis(self, count: int) -> Iterator[Exact]:
+        """Functions on the `count` pairs that span it."""
+        return (arrays.objects(int(i == j) for j in range(count)) for i in range(count))
 
 
 def span_of(functions: Parametric, h: int, pairs: Indices) -> Span:
@@ -70,6 +75,9 @@ class _ProperSpan(Span):
         for i in range(self.rank):
             rows[i] = (rows[i] - factor[i, :i] @ rows[:i]) / factor[i, i]
         return rows
+
+    def basis(self, count: int) -> Iterator[Exact]:
+        return iter(self._columns.T if self.rank else ())
 
     def _in_heaviest_basis(self, weights: Floats) -> Floats:
         """Each weighted pair as a combination of `rank` of them, with no coefficient above 2.

@@ -1,6 +1,7 @@
 """The sufficient statistics of one step's data, for a continuous class."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 
@@ -8,8 +9,9 @@ import numpy as np
 
 from beopt._exact import arrays
 from beopt._exact.arrays import Exact, Floats, Indices
-from beopt._exact.numbers import ZERO
+from beopt._exact.numbers import ZERO, sqrt_above
 from beopt._exact.pacing import paced
+from beopt._optimism.data import Batch, Slab
 from beopt._optimism.fit import Fit
 from beopt._optimism.span import span_of
 from beopt._optimism.units import Units
@@ -99,6 +101,23 @@ class Tally:
         loss = Fraction((counts * errors).dot(errors))
         least, most = least_loss(self._units.given, self._step, self._pairs, counts, targets)
         return loss - most, loss - least
+
+    def slabs(self, beta: Fraction) -> Iterator[Slab]:
+        """Linear limits that the fit implies, by Cauchy–Schwarz: one for each basis function.
+
+        They are the fit itself if β is 0 or the span is a line.
+        """
+        self._index()
+        if not self._counts:
+            return
+        pairs, successors = np.array(list(self._counts), dtype=np.int64).T
+        counts = arrays.objects(self._counts.values())
+        rewards = arrays.objects(self._totals[p][1] / self._totals[p][0] for p in pairs.tolist())
+        for function in paced(self._span.basis(len(self._pairs))):
+            masses = counts * function[self._row]
+            square = Fraction(masses.dot(function[self._row]))
+            batch = Batch(self._step, pairs, rewards, successors, masses)
+            yield Slab(batch, sqrt_above(beta * square))
 
     def _targets(self, q: Exact) -> tuple[Exact, Exact]:
         """The count of each visited pair, and its mean of r + V(s′)."""

@@ -1,6 +1,7 @@
 """GOLF's set with the infimum over the class, against searches written from the definition."""
 
 import itertools
+import json
 from fractions import Fraction as F
 
 import cvxpy as cp
@@ -8,8 +9,10 @@ import enumeration
 import numpy as np
 import pytest
 from toy_region import ToyClass, Triangle
+from typer.testing import CliRunner
 
 import beopt
+from beopt._cli.main import app
 from beopt._model.classes.structure import structure
 from beopt._optimism.infimum import misfit
 from beopt._optimism.monotone.driver import MonotoneSearch
@@ -177,3 +180,44 @@ def test_the_cvxpy_problem_is_given_only_where_the_set_is_convex():
     assert problem.solve(solver=cp.CLARABEL) == pytest.approx(0.5)
     with pytest.raises(beopt.InputError, match="not convex"):
         beopt.golf_problem(*PAPER, [[0, 0], [0, 0]], infimum="class")
+
+
+def clipped_problem():
+    """Q* is in [0, 1], but a target with the reward 1 is above it."""
+    mdp = beopt.MDP([[[0.5, 0.5]] * 2] * 2, [[[0, 1], [0, 0.6]]] * 2, 2)
+    return mdp, beopt.TabularClass(mdp.shape, 0, [1, 0.5])
+
+
+@pytest.mark.parametrize("linear", [False, True])
+def test_each_episode_of_a_run_is_the_cold_step(linear):
+    mdp, functions = clipped_problem()
+    if linear:
+        functions = beopt.LinearClass([np.eye(2)] * 2, [1, 0.5], "inf", 2)
+    run = beopt.golf(mdp, functions, 12, 0.02, seed=1, infimum="class")
+    assert (run.episodes, run.exact, run.infimum, run.infima_agree) == (12, True, "class", False)
+    assert not run.misses.any()
+    excess = []
+    for k in range(12):
+        before = functions, run.data[: 2 * k], 0.02
+        cold = beopt.golf_step(*before, infimum="class")
+        assert run.optimism[k] == pytest.approx(cold.value, abs=1e-6)
+        found = beopt.golf_membership(*before, mdp.optimal_q, infimum="class")
+        assert run.optimal_in_set[k] == found.inside
+        excess.append(found.excess.max())
+    assert run.least_beta == pytest.approx(max(excess))
+
+
+def test_the_flag_and_the_sweep_reach_the_run(tmp_path):
+    mdp = beopt.MDP([[[1]]], [[1]], 1)
+    beopt.Problem(mdp, beopt.TabularClass(mdp.shape, 0, 0.5)).save(path := tmp_path / "m.json")
+    command = ["golf", str(path), "--episodes", "9", "--beta", "1.1", "--json"]
+    span, own = (
+        json.loads(CliRunner().invoke(app, command + flag).stdout)
+        for flag in ([], ["--infimum", "class"])
+    )
+    assert (span["stop"], span["infimum"]) == ("empty-set", "span")
+    assert 'infimum="class"' in span["message"]
+    assert (own["episodes"], own["infimum"], own["infima_agree"]) == (9, "class", False)
+    grid = {"tasks": "golf", "episodes": 9, "beta": 1.1, "infimum": ["span", "class"], "jobs": 1}
+    records = beopt.sweep(path, tmp_path / "runs.jsonl", **grid)
+    assert [record["result"]["played"] for record in records] == [5, 9]

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 import beopt
 from beopt import testing
 from beopt._optimism import branching, continuous_confidence
+from beopt._optimism.monotone.driver import MonotoneSearch
 from beopt._solvers import conic
 from beopt._solvers.program import FAILED
 
@@ -66,8 +67,6 @@ def test_agrees_with_enumeration_of_the_patterns(seed, monkeypatch):
 
 @pytest.mark.parametrize("seed", range(25))
 def test_the_monotone_search_agrees_with_the_general_one(seed, monkeypatch):
-    from beopt._optimism.continuous_confidence import ContinuousConfidence
-
     rng = np.random.default_rng(seed)
     functions = beopt.TabularClass((3, 3, 3), 0, [3, 2, 1])
     rewards = rng.integers(0, 6, (3, 3, 3)) / 5
@@ -77,7 +76,7 @@ def test_the_monotone_search_agrees_with_the_general_one(seed, monkeypatch):
         for _ in range(rng.choice([0, 1, 2, 3], p=[0.04, 0.32, 0.32, 0.32]))
     ]
     fast = beopt.golf_step(functions, data, 0.4)
-    monkeypatch.setattr(ContinuousConfidence, "_monotone", lambda *_: None)
+    monkeypatch.setattr(MonotoneSearch, "run", lambda *_: None)
     assert fast.value == pytest.approx(beopt.golf_step(functions, data, 0.4).value, abs=2e-6)
 
 

@@ -234,6 +234,30 @@ def test_a_function_that_no_float_can_hold_reports_its_miss():
         assert step.miss > 0 and step.upper >= reward
 
 
+@pytest.mark.parametrize("beta", [0, F(1, 4)])
+@pytest.mark.parametrize("functions", [arms(1, 1), beopt.LinearClass([[[1]]], 1, "inf", 1)])
+def test_a_set_that_is_empty_by_a_hair_is_empty(functions, beta):
+    edge = 1 + 2 * beta  # 1 + √β
+    assert beopt.golf_step(functions, [(0, 0, 0, edge, 0)], beta).value == pytest.approx(1)
+    assert attempt(beopt.golf_step, functions, [(0, 0, 0, edge + F(1, 10**20), 0)], beta) is None
+
+
+def test_a_set_that_rationals_cannot_tell_from_empty_is_not_called_solved():
+    rows = [(0, 0, 0, 4, 0), (0, 0, 1, 5 + F(1, 10**20), 0)]  # 3² + 4² = 25, and a hair more
+    step = attempt(beopt.golf_step, arms(2, 1), rows, 25)
+    assert step.stop == "near-tie" and step.miss > 0
+
+
+def test_the_exact_check_of_a_step_obeys_the_time_limit(monkeypatch):
+    monkeypatch.setattr(Budget, "overdue", property(lambda _: True))
+    for step in (
+        beopt.golf_step(arms(1, 1), [(0, 0, 0, 0.5, 0)], 0, time_limit=9),
+        beopt.olive_step(arms(1, 1), [[(0, 0, 0, 0.5, 0)]], 0, time_limit=9),
+    ):
+        assert step.stop == "time-limit" and step.upper >= 0.5
+        assert step.q is None or step.miss == np.inf
+
+
 def test_a_class_of_one_function():
     point, rows = beopt.TabularClass((2, 1, 2), [3, 1], [3, 1]), [(0, 0, 1, 2, 0), (1, 0, 0, 1, 0)]
     assert beopt.golf_step(point, rows, 0).value == 3

@@ -23,11 +23,11 @@ def set_ceiling(model: Model, work: Work, s: int) -> None:
     """
     _, actions, d = model.features.shape
     for a in range(actions):
-        work.live[s, a], work.share[s, a] = True, 0.0
+        work.live[s, a], work.share[s, a] = 1, 0.0
     for b in range(actions - 1, -1, -1):
         for a in range(actions):
             if a != b and work.live[s, a] and work.lead[s, b, a] <= 0:
-                work.live[s, b] = False
+                work.live[s, b] = 0
     for b in range(actions):
         if work.live[s, b]:
             ahead = behind = 0.0

@@ -46,7 +46,7 @@ class Model(NamedTuple):
 class Work(NamedTuple):
     # The node. Everything below it is derived from `lead`.
     lead: Any  # (states, A, A): lead[s, b, a] ≥ f(s, b) − f(s, a) for every member in the node
-    live: Any  # (states, A): V(s) is the maximum over these actions
+    live: Any  # (states, A): V(s) is the maximum over the actions marked 1
     share: Any  # (states, A): the ceiling of V(s) is Σ_a share·f(s, a) + lift
     lift: Any
     slope: Any  # (states, d): the ceiling's gradient
@@ -154,7 +154,7 @@ def new_work(model: Model) -> Work:
     lead += model.value_noise[steps, None, None] * differences.any(axis=3)
     return Work(
         lead=np.ascontiguousarray(lead),
-        live=np.ones((states, actions), dtype=np.bool_),
+        live=np.ones((states, actions), dtype=np.int64),
         share=np.zeros((states, actions)),
         lift=np.zeros(states),
         slope=np.zeros((states, d)),

@@ -11,7 +11,7 @@ from typing import Any
 
 from beopt._exact import limits
 from beopt._formats.encode import encode_distributions, encode_functions, encode_mdp
-from beopt._model.measures import OPTIONS
+from beopt._model.measures import SWEEP_AXES
 from beopt._model.problem import Problem
 from beopt._render.fields import as_json
 from beopt._runtime.budget import Stop
@@ -67,7 +67,7 @@ def cells_of(
 
 def _identifying(parameters: Record) -> Record:
     """A later axis at its default changes nothing, so cells from before it existed still count."""
-    defaults = {name: axis.default for name, axis in OPTIONS.items() if axis.since > 1}
+    defaults = {name: axis.default for name, axis in SWEEP_AXES.items() if axis.since > 1}
     return {
         name: value
         for name, value in parameters.items()

@@ -17,7 +17,7 @@ from beopt._formats import files
 from beopt._formats.files import FilePath
 from beopt._formats.models import load
 from beopt._learners.parameters import beta_source
-from beopt._model.measures import OPTIONS, Option
+from beopt._model.measures import SWEEP_AXES, Option
 from beopt._model.problem import Problem
 from beopt._runtime.budget import Budget, Stop, thread_count
 from beopt._runtime.display import Displayable
@@ -155,18 +155,18 @@ def _option_axes(given: dict[str, Any], tasks: list[str]) -> dict[str, list[Any]
     """The axes that have a record. An `eps` of None stands for each model's own."""
     used = {axis for task in tasks for axis in TASKS[task].axes}
     for name in given:
-        if name not in OPTIONS:
-            raise TypeError(f"sweep() has no argument {name!r}; {suggestion(name, OPTIONS)}")
-        if OPTIONS[name].since > 1 and name not in used:
+        if name not in SWEEP_AXES:
+            raise TypeError(f"sweep() has no argument {name!r}; {suggestion(name, SWEEP_AXES)}")
+        if SWEEP_AXES[name].since > 1 and name not in used:
             raise InputError(f"{name} does not apply to the task {' or '.join(tasks)}")
-    for name in sorted(used & OPTIONS.keys() - given.keys()):
-        if OPTIONS[name].needed:
+    for name in sorted(used & SWEEP_AXES.keys() - given.keys()):
+        if SWEEP_AXES[name].needed:
             raise InputError(f"{name} is needed")
 
     def check(option: Option, value: Any, name: str) -> Any:
         return None if value is None and option.default is None else option.check(value, name)
 
-    return {name: _axis(given[name], name, partial(check, OPTIONS[name])) for name in given}
+    return {name: _axis(given[name], name, partial(check, SWEEP_AXES[name])) for name in given}
 
 
 def _grid(

@@ -42,7 +42,7 @@ def _golf(problem: Problem, **options: Any) -> Record:
         "width": run.beta,
         "proof": _proof_of_steps(problem),
         "optimal_in_set": int(run.optimal_in_set.sum()),
-        **_fields(run, "least_beta", "worst_gap", "stop"),
+        **_fields(run, "least_beta", "worst_gap", "infima_agree", "stop"),
     }
 
 
@@ -67,7 +67,7 @@ def _verify(problem: Problem, **options: Any) -> Record:
 
 TASKS = {
     **{m.command: Task(partial(_measure, m), m.options) for m in MEASURES.values()},
-    "golf": Task(_golf, ("episodes", "beta", "kind", "seed")),
+    "golf": Task(_golf, ("episodes", "beta", "kind", "seed", "infimum")),
     "olive": Task(_olive, ("eps", "exact", "kind", "seed")),
     "verify": Task(_verify, ("eps", "episodes", "beta", "kind", "seed")),
 }
