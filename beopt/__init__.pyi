@@ -49,12 +49,12 @@ from ._measures.sec.coefficient import SecResult as SecResult
 from ._measures.sec.coefficient import sec as sec
 from ._measures.star.number import StarResult as StarResult
 from ._measures.star.number import star_number as star_number
-from ._model.classes.closure import bellman_closure as bellman_closure
 from ._model.classes.continuous import LinearClass as LinearClass
 from ._model.classes.continuous import TabularClass as TabularClass
 from ._model.classes.finite import FiniteClass as FiniteClass
 from ._model.classes.finite import ProductClass as ProductClass
 from ._model.classes.polytope import PolytopeClass as PolytopeClass
+from ._model.closure import bellman_closure as bellman_closure
 from ._model.distributions import Distributions as Distributions
 from ._model.known import Known as Known
 from ._model.mdp import MDP as MDP

@@ -10,7 +10,7 @@ import beopt
 from beopt._exact.table import Magnitudes
 from beopt._learners import scoring
 from beopt._measures.dimension import listed
-from beopt._model import induction
+from beopt._model import induction, long_numbers
 from beopt._runtime import budget
 from beopt._sequences import table_stage
 
@@ -130,7 +130,7 @@ def test_long_fractions_are_scored_exactly(work, monkeypatch):
     best, own = plain_induction(mdp), plain_induction(mdp, policy)
     assert mdp.optimal_value == mdp.optimal_q[0, 0].max() == best
     assert (mdp.policy_value(policy), scoring.suboptimality(mdp, policy)) == (own, best - own)
-    assert induction.total([own, best, own]) == 2 * own + best
+    assert long_numbers.total([own, best, own]) == 2 * own + best
 
 
 def test_golf_finds_a_long_optimal_function_in_its_set():

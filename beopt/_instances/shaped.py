@@ -8,10 +8,10 @@ import numpy as np
 from beopt._exact import arrays
 from beopt._exact.numbers import positive
 from beopt._instances.tables import HALF, bandit, size
-from beopt._model.classes.closure import bellman_closure
 from beopt._model.classes.continuous import LinearClass, TabularClass
 from beopt._model.classes.finite import FiniteClass
 from beopt._model.classes.polytope import PolytopeClass
+from beopt._model.closure import bellman_closure
 from beopt._model.distributions import Distributions
 from beopt._model.known import Known
 from beopt._model.mdp import MDP

@@ -25,7 +25,7 @@ from beopt._learners.scoring import optimal_q_for, suboptimality
 from beopt._learners.tight_beta import exact_tight_beta
 from beopt._model.classes.parametric import Parametric
 from beopt._model.classes.structure import structure
-from beopt._model.induction import total
+from beopt._model.long_numbers import total
 from beopt._model.mdp import MDP, start_of
 from beopt._model.measures import INFIMA
 from beopt._model.problem import FunctionClass, check_problem

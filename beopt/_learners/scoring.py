@@ -9,7 +9,7 @@ from beopt._exact import arrays
 from beopt._exact.arrays import Exact, Indices
 from beopt._model.classes.listed import Listed
 from beopt._model.classes.structure import structure
-from beopt._model.induction import difference
+from beopt._model.long_numbers import difference
 from beopt._model.mdp import MDP, dynamics_of
 from beopt._model.problem import FunctionClass
 

@@ -160,9 +160,9 @@ class Dynamics:
             return self.mean_reward[pairs].copy()
         denominator = arrays.common_denominator(values, _SHORT_BITS)
         if denominator is None:
-            from beopt._model.induction import long_backup
+            from beopt._model.long_numbers import fraction_backups
 
-            return long_backup(self, values, pairs)
+            return fraction_backups(self.rows, self.mean_reward, values, pairs)
         scaled, (weights, totals) = arrays.numerators(values, denominator), self.weights
         sums = np.add.reduceat(weights * scaled[self.successor], self.first[:-1])
         return arrays.objects(

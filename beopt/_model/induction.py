@@ -1,13 +1,7 @@
-"""Exact backward induction once the numbers are long, by FLINT.
-
-With probabilities given as floats, each step lengthens the denominators by hundreds of bits.
-Python's `Fraction` then spends nearly all its time on gcds, which are quadratic in that length.
-"""
+"""A policy's value by exact backward induction, in FLINT's integers while that pays."""
 
 import math
-import numbers
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from fractions import Fraction
 from typing import Any, NamedTuple
 
@@ -18,51 +12,10 @@ from beopt._exact import arrays
 from beopt._exact.arrays import Exact, Indices
 from beopt._exact.pacing import paced
 from beopt._model.dynamics import Dynamics, Law
+from beopt._model.long_numbers import as_fraction, as_long, long_backups
 
 _SHARED_BITS = 4_000  # of one denominator for all the pairs of a step
 _SHARED_WORK = 2**31  # in bits, over the products of one step, which cannot be interrupted
-
-
-@numbers.Rational.register
-class _LowestTerms(NamedTuple):
-    """`Fraction` takes the terms of a `Rational` as they are, with no gcd."""
-
-    numerator: int
-    denominator: int
-
-
-def _long(value: Fraction) -> fmpq:
-    return fmpq(value.numerator, value.denominator)
-
-
-def _fraction(value: fmpq) -> Fraction:
-    terms: Any = _LowestTerms(int(value.p), int(value.q))
-    return Fraction(terms)
-
-
-def difference(left: Fraction, right: Fraction) -> Fraction:
-    return _fraction(_long(left) - _long(right))
-
-
-def total(values: Iterable[Fraction]) -> Fraction:
-    """The sum of values among which a few objects occur many times."""
-    listed = list(values)
-    distinct, counts = {id(value): value for value in listed}, Counter(map(id, listed))
-    return _fraction(sum((_long(distinct[key]) * n for key, n in counts.items()), fmpq()))
-
-
-def _backups(step: Dynamics, values: Sequence[fmpq], pairs: Any) -> Exact:
-    return arrays.objects(
-        sum((_long(mass) * values[successor] for successor, mass, _ in step.rows[pair]), fmpq())
-        + _long(step.mean_reward[pair])
-        for pair in paced(np.arange(len(step.rows))[pairs].tolist())
-    )
-
-
-def long_backup(step: Dynamics, values: Exact, pairs: Any) -> Exact:
-    """`Dynamics.backup`, for values with no short common denominator."""
-    targets = _backups(step, [_long(value) for value in paced(values)], pairs)
-    return arrays.objects(map(_fraction, paced(targets)))
 
 
 def start_value(steps: Sequence[Dynamics], start: Law, policy: Indices | None) -> Fraction:
@@ -88,10 +41,10 @@ def start_value(steps: Sequence[Dynamics], start: Law, policy: Indices | None) -
             else:
                 values, denominator = [fmpq(value, denominator) for value in paced(values)], None
         if denominator is None:
-            values = _backups(step, values, pairs)
+            values = long_backups(step.rows, step.mean_reward, values, pairs)
         values = values.reshape(states, -1).max(axis=1)
-    mean = sum((_long(mass) * values[s] for s, mass in paced(start.items())), fmpq())
-    return _fraction(mean / (denominator or 1))
+    mean = sum((as_long(mass) * values[s] for s, mass in paced(start.items())), fmpq())
+    return as_fraction(mean / (denominator or 1))
 
 
 class _ScaledStep(NamedTuple):

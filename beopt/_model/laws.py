@@ -33,10 +33,6 @@ class Laws:
     names: list[Any]
     complete: bool
 
-    @property
-    def paths(self) -> list[Any]:  # transitional
-        return [(name,) if isinstance(name, int) else name for name in self.names]
-
     def distinct(self) -> "Laws":
         """The first of each set of equal laws."""
         first: dict[tuple[Any, ...], int] = {}

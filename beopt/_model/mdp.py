@@ -190,7 +190,8 @@ class MDP(Described):
         >>> mdp.policy_value([[1], [0]]), mdp.policy_value([[[0, 1]], [["1/2", "1/2"]]])
         (Fraction(1, 1), Fraction(3, 2))
         """
-        from beopt._model.induction import start_value, total
+        from beopt._model.induction import start_value
+        from beopt._model.long_numbers import total
 
         checked = any_policy(policy, self.shape, (self.state_names, self.action_names))
         if isinstance(checked, np.ndarray):

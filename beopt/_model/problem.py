@@ -11,14 +11,12 @@ from beopt._exact.numbers import positive
 from beopt._model.classes.listed import Listed
 from beopt._model.classes.structure import FunctionClass, frame_labels, structure
 from beopt._model.distributions import Distributions, check_distributions
-from beopt._model.families import CUSTOM, FAMILY_NAMES, PAPER_FAMILIES, Family, checked_family
+from beopt._model.families import CUSTOM, FAMILY_NAMES, Family, checked_family
 from beopt._model.known import Known
 from beopt._model.mdp import MDP
 from beopt._model.measures import KINDS
 from beopt._runtime.display import Described
 from beopt._runtime.sections import Section, present
-
-FAMILIES = PAPER_FAMILIES  # transitional
 
 
 @dataclass(frozen=True)

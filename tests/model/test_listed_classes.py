@@ -6,7 +6,7 @@ import reference
 
 import beopt
 from beopt import FiniteClass
-from beopt._model.classes import closure
+from beopt._model import closure
 from beopt._model.classes.structure import structure
 
 SHAPE = (2, 2, 3)

@@ -18,7 +18,7 @@ from beopt._learners.curves import regret_chart, regret_rows
 from beopt._learners.parameters import reward_ranges
 from beopt._learners.regret import Scorer, check_mdp
 from beopt._learners.sampler import Sampler, checked_seed
-from beopt._model.induction import total
+from beopt._model.long_numbers import total
 from beopt._model.mdp import MDP
 from beopt._runtime.budget import Budget, Stop
 from beopt._runtime.charts import Chart
