@@ -2,7 +2,8 @@
 
 from beopt._sequences.search import band as band_module
 from beopt._sequences.search import protocol, rules
-from beopt._sequences.search.backward.endings import add_children, admit_group
+from beopt._sequences.search.backward.endings import add_children
+from beopt._sequences.search.backward.groups import admit_group
 from beopt._sequences.search.backward.moves import list_candidates, list_witnesses, worth_playing
 from beopt._sequences.search.backward.state import FOUND_ENDING, State
 from beopt._sequences.search.band import Band
@@ -24,8 +25,9 @@ def _search(band_arrays: Band, state_arrays: State, steps: int) -> int:
             status[FOUND_ENDING] = state.members[depth, state.next_group[depth] - 1, lane]
             return FOUND
         if state.next_witness[depth] < state.witness_count[depth]:
-            endings = state.ending_count[depth + 1] + bit_count(state.alive[depth])
-            if endings > room or state.group_count[depth + 1] == most_groups:
+            children = bit_count(state.alive[depth])  # at most, and each may need a new group
+            full = state.group_count[depth + 1] + children > most_groups
+            if full or state.ending_count[depth + 1] + children > room:
                 status[DEPTH] += 1
                 continue
             row = state.candidates[depth, state.next_candidate[depth] - 1]

@@ -3,49 +3,70 @@
 from typing import Any
 
 from beopt._sequences.search.backward.prices import BLUR, affordable, price_before, screen_rows
-from beopt._sequences.search.backward.state import LEAST_PRICE, STRONGEST, State
+from beopt._sequences.search.backward.state import STRONGEST, State
 from beopt._sequences.search.band import Band
 from beopt._sequences.search.protocol import RULES
 from beopt._sequences.search.rules import DEADLINES, DOMINANCE, FREE_MOVE, PRICES
 from beopt._solvers.compiler import inlined
-from beopt._solvers.lanes import LANES, double, load, select, smaller, splat, total
+from beopt._solvers.lanes import (
+    LANES,
+    bit_count,
+    double,
+    less,
+    load,
+    lowest_bit,
+    select,
+    smaller,
+    splat,
+    total,
+)
+
+_SPARE_ROWS = 3
 
 
 @inlined
 def list_candidates(band: Band, state: State, depth: int, need: int) -> None:
     """List the rows that may come next, lightest first, so that one that dominates is early."""
-    rules, low, count = state.status[RULES], state.group_low[depth], 0
-    group, live_rows = state.next_group[depth] - 1, 0
-    screen_rows(band, state, depth, need)
-    for row in range(len(band.cost)):
-        witness = min(state.group_high[depth], double(state.scratch[STRONGEST, row]) * BLUR)
-        if witness <= low:
-            continue
-        live_rows += 1
-        price = 0.0
-        if rules & PRICES:
-            if not affordable(band, state, depth, double(state.scratch[LEAST_PRICE, row]), witness):
-                continue
-            price = price_before(band, state, depth, row, need - 1)
-            if not affordable(band, state, depth, price, witness):
-                continue
-        fitting, least_load = _lightest_load(band, state, depth, row, need - 1, witness)
-        if fitting < need - 1:
-            continue
-        state.least_load[depth, row], state.least_price[depth, row] = least_load, price
-        weight = splat(0.0)
-        for block in range(state.open_masks.shape[2]):
-            costs = smaller(load(band.rough, row, LANES * block), splat(state.group_high[depth]))
-            weight = select(state.open_masks[depth, group, block], weight + costs, weight)
-        state.sort_keys[row], state.candidates[depth, count] = total(weight), row
-        count += 1
-    # With many rows to spare, the deadlines are almost always met.
-    check = rules & DEADLINES and count and (depth < 2 or live_rows < 2 * need)
-    if check and not _deadlines_met(band, state, depth, need):
-        count = 0
+    count = witnessing = 0
+    for start in range(0, len(band.cost), LANES):
+        rows = screen_rows(band, state, depth, need, start)
+        strongest = load(state.scratch, STRONGEST, start)
+        witnessing += bit_count(less(splat(state.group_low[depth] / BLUR), strongest))
+        while rows:
+            row = start + lowest_bit(rows)
+            rows &= rows - 1
+            if _may_come_next(band, state, depth, need, row):
+                state.sort_keys[row] = _total_cost(band, state, depth, row)
+                state.candidates[depth, count] = row
+                count += 1
+    # With rows to spare, the deadlines are almost always met, and testing them costs more.
+    tight = depth < 2 or witnessing <= need + _SPARE_ROWS
+    if count and tight and state.status[RULES] & DEADLINES:
+        count *= int(_deadlines_met(band, state, depth, need))
     _sort(state.candidates, depth, count, state.sort_keys)
     state.candidate_count[depth], state.next_candidate[depth] = count, 0
     state.sibling_count[depth] = 0
+
+
+@inlined
+def _may_come_next(band: Band, state: State, depth: int, need: int, row: int) -> bool:
+    """Whether the row can bear the columns before it. Keeps its least price and its least load."""
+    witness = min(state.group_high[depth], double(state.scratch[STRONGEST, row]) * BLUR)
+    price = price_before(band, state, depth, row, need - 1) if state.status[RULES] & PRICES else 0.0
+    if not affordable(band, state, depth, price, witness):
+        return False
+    fitting, least_load = _lightest_load(band, state, depth, row, need - 1, witness)
+    state.least_load[depth, row], state.least_price[depth, row] = least_load, price
+    return fitting == need - 1
+
+
+@inlined
+def _total_cost(band: Band, state: State, depth: int, row: int) -> float:
+    group, costs = state.next_group[depth] - 1, splat(0.0)
+    for block in range(state.open_masks.shape[2]):
+        capped = smaller(load(band.rough, row, LANES * block), splat(state.group_high[depth]))
+        costs = select(state.open_masks[depth, group, block], costs + capped, costs)
+    return total(costs)
 
 
 @inlined
@@ -147,15 +168,14 @@ def _dominated(band: Band, state: State, depth: int, row: int, column: int) -> b
     for sibling in range(state.sibling_count[depth]):
         other_row = state.siblings[depth, sibling, 0]
         other_column = state.siblings[depth, sibling, 1]
-        if cost[other_row, other_column] < high:
+        dearer = state.prices[depth, other_column] > state.prices[depth, column]
+        if dearer | (cost[other_row, other_column] < high):
             continue
-        place = 0
-        while place < depth:
+        heavier = False
+        for place in range(depth):
             chosen = state.chosen_rows[depth, group, place]
-            if cost[chosen, other_column] > cost[chosen, column]:
-                break
-            place += 1
-        if place < depth:
+            heavier |= cost[chosen, other_column] > cost[chosen, column]
+        if heavier:
             continue
         for i in range(state.open_count[depth] if other_row != row else 0):
             own = cost[row, state.open_columns[depth, i]]

@@ -7,7 +7,7 @@ With the weighted loads so far, that must stay below the scale, since every sing
 
 from typing import Any
 
-from beopt._sequences.search.backward.state import LEAST_PRICE, STRONGEST, TRIAL_PRICES, State
+from beopt._sequences.search.backward.state import STRONGEST, TRIAL_PRICES, State
 from beopt._sequences.search.band import Band
 from beopt._sequences.search.protocol import RULES
 from beopt._sequences.search.rules import PRICES
@@ -32,7 +32,7 @@ from beopt._solvers.lanes import (
 CLOSED = 1e30  # the price of a column that is not open
 BLUR = 1 + 1e-5  # the cost of a witness is below its rough cost times this
 
-_ROUNDS = 8  # of improving the weights, for each group
+_ROUNDS = 6  # of improving the weights, and one more for every two members that are left
 _ROUNDING = 1.2e-7  # twice the relative error of one operation in single precision
 
 
@@ -46,6 +46,12 @@ def slack(terms: int) -> float:
 def new_weight(depth: int) -> float:
     """The weight of a row about to be chosen, beside `depth` weights that sum to 1."""
     return 1 / max(1, depth)
+
+
+@inlined
+def _mass(depth: int) -> float:
+    """The sum of the weights with that row, rounded up."""
+    return (min(1, depth) + new_weight(depth)) * (1 + slack(depth))
 
 
 @inlined
@@ -68,7 +74,9 @@ def price_group(band: Band, state: State, depth: int, group: int, need: int) -> 
         state.trial_weights[place] = state.weights[depth, group, place]
     top = greatest(select(state.alive[depth], ceilings, zero))
     threshold, tightest = min(top, 2.5 * top / need), CLOSED
-    for _ in range(_ROUNDS if depth > 1 else 1):
+    rounds = 0
+    while rounds < _ROUNDS + bit_count(state.alive[depth]) // 2:
+        rounds += 1
         priced_loads = _try_weights(band, state, depth, group)
         least, threshold = cheapest(state.scratch, blocks, need, threshold, top)
         spare = ceilings - priced_loads - splat(least)
@@ -88,7 +96,7 @@ def price_group(band: Band, state: State, depth: int, group: int, need: int) -> 
             store(state.priced_loads, depth, 0, priced_loads)
             for place in range(depth):
                 state.weights[depth, group, place] = state.trial_weights[place]
-        if threshold == 0:
+        if threshold == 0 or depth == 1:
             break
         lane = lowest_bit(state.alive[depth] & ~less(spare, splat(most_spare)))
         _reweigh(band, state, depth, group, lane, threshold, most_spare)
@@ -153,7 +161,7 @@ def cheapest(scratch: Any, blocks: int, need: int, guess: float, top: float) -> 
     For any τ that sum is at least need·τ − Σ max(0, τ − price), with equality if `need` prices
     are below τ. So τ is sought by bisection from `guess`. Prices above `top` count as equal.
     """
-    low, high, stride = 0.0, 2 * top, 1.25
+    low, high, stride = 0.0, 2 * top, 1.12
     threshold, free = max(guess, 1e-9 * top), 0
     for block in range(blocks):
         free += LANES - bit_count(less(splat(0.0), load(scratch, TRIAL_PRICES, LANES * block)))
@@ -177,35 +185,34 @@ def cheapest(scratch: Any, blocks: int, need: int, guess: float, top: float) -> 
 
 
 @inlined
-def screen_rows(band: Band, state: State, depth: int, need: int) -> None:
-    """For all rows at once: the greatest open cost, and a bound on the price of coming next.
+def screen_rows(band: Band, state: State, depth: int, need: int, start: int) -> int:
+    """For the 32 rows from `start` on, the mask of those that pass a quick test for coming next.
 
-    That price is for the row's own column and for the `need − 1` before it, which load the row too.
+    Such a row needs a witness, and some member must afford the price of that column and of the
+    `need − 1` before it, which load the row too. That is bounded as in `cheapest`, with a guess
+    for τ. Each row's strongest open entry is left in `scratch`.
     """
-    count, zero, one = state.open_count[depth], splat(0.0), splat(1.0)
-    weight, low = splat(new_weight(depth)), splat(state.group_low[depth] / BLUR)
-    guess = state.threshold[depth] + 1.5 * new_weight(depth) * state.group_high[depth] / need
-    earlier, rounded_up = splat((need - 1) * (1 - slack(0))), splat(1 + slack(count))
-    for start in range(0, len(band.cost), LANES):
-        strongest, own_price = zero, splat(CLOSED)
-        for i in range(count):
-            column = state.open_columns[depth, i]
-            costs, price = load(band.rough_by_column, column, start), state.prices[depth, column]
-            strongest = larger(strongest, costs)
-            own_price = where_less(costs, low, own_price, smaller(own_price, splat(price)))
-        threshold, best = splat(guess), zero
-        for _ in range(2):  # as in `cheapest`, but with a rough threshold
-            saved, below = zero, zero
-            for i in range(count):
-                column = state.open_columns[depth, i]
-                costs = load(band.rough_by_column, column, start)
-                saving = threshold - splat(state.prices[depth, column]) - weight * costs
-                saved = saved + larger(saving, zero)
-                below = where_less(zero, saving, below + one, below)
-            best = larger(best, earlier * threshold - saved * rounded_up)
-            threshold = threshold * splat(need) / (below + one)
-        store(state.scratch, STRONGEST, start, strongest)
-        store(state.scratch, LEAST_PRICE, start, best + own_price)
+    zero, weight = splat(0.0), splat(new_weight(depth))
+    high, low = state.group_high[depth], splat(state.group_low[depth] / BLUR)
+    threshold = state.threshold[depth] + 1.5 * new_weight(depth) * high / need
+    strongest, saved, own_price = zero, zero, splat(CLOSED)
+    for i in range(state.open_count[depth]):
+        column = state.open_columns[depth, i]
+        costs, price = load(band.rough_by_column, column, start), splat(state.prices[depth, column])
+        strongest = larger(strongest, costs)
+        own_price = where_less(costs, low, own_price, smaller(own_price, price))
+        saved = saved + larger(splat(threshold) - price - weight * costs, zero)
+    store(state.scratch, STRONGEST, start, strongest)
+    witnessing = less(low, strongest) & (1 << min(LANES, len(band.cost) - start)) - 1
+    if not state.status[RULES] & PRICES:
+        return witnessing
+    error = slack(state.open_count[depth])
+    earlier = splat((need - 1) * threshold * (1 - error)) - saved * splat(1 + error)
+    spare = splat(_mass(depth)) * load(state.ceilings, depth, 0) - load(
+        state.priced_loads, depth, 0
+    )
+    most_spare = greatest(select(state.alive[depth], spare, zero))
+    return witnessing & ~less(splat(most_spare), larger(earlier, zero) + own_price)
 
 
 @inlined
@@ -226,7 +233,6 @@ def price_before(band: Band, state: State, depth: int, row: int, count: int) -> 
 @inlined
 def affordable(band: Band, state: State, depth: int, price: float, witness: float) -> int:
     """The mask of the members that can take on `price`, and one more row with this witness."""
-    mass = (min(1, depth) + new_weight(depth)) * (1 + slack(depth))
     ceilings = smaller(load(state.ceilings, depth, 0), splat(witness * BLUR - band.gap))
     priced_loads = load(state.priced_loads, depth, 0) + splat(price)
-    return state.alive[depth] & ~less(splat(mass) * ceilings, priced_loads)
+    return state.alive[depth] & ~less(splat(_mass(depth)) * ceilings, priced_loads)

@@ -4,7 +4,7 @@ An *ending* of depth d is a choice of the last d elements, each a row and a colu
 *needs* `length − d` earlier columns, and each of those will add to the load of every chosen row.
 It allows the scales in (low, high]: above its loads, and up to its least witness.
 
-Endings with the same rows, in whatever order, face nearly the same question. So up to 32 of them
+Endings with the same rows, in any order, and with like loads face nearly one question. Up to 32
 form a *group*, one in each lane of a vector, and are bounded together. A column is *open* for a
 group while it may still be one of the earlier columns.
 
@@ -19,15 +19,16 @@ import numpy as np
 
 from beopt._sequences.search.band import Band
 from beopt._sequences.search.protocol import DEPTH, LENGTH, OWN_FIELDS, Task
+from beopt._solvers.compiler import inlined
 from beopt._solvers.lanes import LANES, padded
 
 FOUND_ENDING = OWN_FIELDS  # one more field of `status`
 # Rows of `scratch`.
-TRIAL_PRICES, STRONGEST, LEAST_PRICE = range(3)
+TRIAL_PRICES, STRONGEST = range(2)
 
 _ENDINGS_IN_A_GROUP = 4  # at the least, on average, or the groups run out before the endings
 _MOST_SIBLINGS = 256
-_ROOT_RATIO = 1.7  # endings whose scales are further apart than this share their bounds poorly
+_ROOT_RATIO = 1.3  # endings whose scales are further apart than this share their bounds poorly
 
 
 class State(NamedTuple):
@@ -82,10 +83,18 @@ class State(NamedTuple):
     trial_weights: Any
     sort_keys: Any
     rows_due: Any
-    child_masks: Any
-    group_with_hash: Any  # the latest group of the next depth whose rows have this hash
+    move_rows: Any  # what the children of the current move share
+    move_addends: Any
+    move_masks: Any
+    group_with_hash: Any  # the latest group of the next depth whose rows and loads have this hash
     seen_masks: Any  # the open columns of endings whose loads can no longer grow
     seen_facts: Any  # their low, high and need
+
+
+@inlined
+def first_load(state: State, depth: int, ending: int) -> int:
+    """Where the `depth` loads of an ending begin in `state.loads`."""
+    return state.parent.shape[1] * (depth * (depth - 1) >> 1) + depth * int(ending)
 
 
 def ending_bytes(band: Band, length: int) -> int:
@@ -97,7 +106,8 @@ def ending_bytes(band: Band, length: int) -> int:
 def new_state(band: Band, task: Task, room: int) -> State:
     """A search with nothing to do yet, which keeps at most `room` endings of each depth."""
     (rows, columns), length = band.cost.shape, task.length
-    depths, groups, masks = length + 1, room // _ENDINGS_IN_A_GROUP + 1, padded(columns) // LANES
+    depths, masks = length + 1, padded(columns) // LANES
+    groups = min(room, room // _ENDINGS_IN_A_GROUP + LANES)
     seen = min(2 ** min(rows, columns, 30), 32 * room // masks) | 1
 
     def by_depth(dtype: Any, *shape: int) -> np.ndarray:
@@ -139,11 +149,13 @@ def new_state(band: Band, task: Task, room: int) -> State:
         sibling_count=by_depth(np.int64),
         siblings=by_depth(np.uint32, _MOST_SIBLINGS, 2),
         member_loads=by_depth(np.float32, LANES),
-        scratch=np.zeros((3, padded(max(rows, columns))), np.float32),
+        scratch=np.zeros((2, padded(max(rows, columns))), np.float32),
         trial_weights=by_depth(np.float64),
         sort_keys=np.zeros(max(rows, columns)),
         rows_due=by_depth(np.int64),
-        child_masks=np.zeros(masks, np.int64),
+        move_rows=by_depth(np.uint32),
+        move_addends=by_depth(np.float64),
+        move_masks=np.zeros(masks, np.int64),
         group_with_hash=np.zeros(4 << groups.bit_length(), np.int64),
         seen_masks=np.zeros((seen, masks), np.int64),
         seen_facts=np.zeros((seen, 3)),
@@ -185,9 +197,8 @@ def hand_over(giver: State, taker: State) -> bool:
         getattr(taker, name)[: depth + 1] = getattr(giver, name)[: depth + 1]
     for name in ("low", "high", "chosen_rows", "weights", "open_masks", "member_count", "members"):
         getattr(taker, name)[depth] = getattr(giver, name)[depth]
-    room = giver.parent.shape[1]
-    parents = slice(room * (depth - 1) * (depth - 2) // 2, room * depth * (depth - 1) // 2)
-    taker.loads[parents] = giver.loads[parents]
+    loads = slice(first_load(giver, depth, 0), first_load(giver, depth + 1, 0))
+    taker.loads[loads] = giver.loads[loads]
     taker.group_count[depth] = giver.group_count[depth]
     giver.group_count[depth] -= waiting[depth] // 2
     taker.next_group[depth] = giver.group_count[depth]
