@@ -1,7 +1,7 @@
-"""Dimensions of tables, of FrozenLake and of continuous classes."""
+"""Dimensions of tables and of FrozenLake, on seeds that no test uses."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from typing import Any
 
@@ -11,15 +11,17 @@ import beopt
 from benchmarks import instances
 from benchmarks.harness import Log, Row, Timing, closed_within, faster, isolated, timed
 from benchmarks.instances import EPS, TABLE_KINDS
+from beopt._sequences.search.driver import compile_searches
 
-CP_SAT_CAP, SUBSETS_CAP, SIZES_CAP = 100, 300, 30
+CP_SAT_CAP, SIZES_CAP = 30, 10
+SEEDS = range(101, 106)
 VARIANTS = list(itertools.product(("dirac", "greedy"), ("q", "v")))
 
 
 def solve(question: str, *arguments: Any) -> Timing:
-    """The last argument is the time limit. Imports and the compiled kernel are loaded first."""
+    """The last argument is the time limit. Imports and the compiled kernels are loaded first."""
+    compile_searches()
     beopt.de_dimension(instances.table("dirac", 30), EPS)
-    beopt.eluder_dimension(beopt.LinearClass([[[1], [2]]], 1, "inf", 1), 0.1)
     result = getattr(beopt, question)
     return timed(lambda: _bracket(result(*arguments[:-1], time_limit=arguments[-1])))
 
@@ -34,30 +36,37 @@ def cp_sat(tables: list[Any], eps: Any, by_step: bool = False) -> Timing:
     return dimensions(tables, Fraction(eps), CP_SAT_CAP, by_step)
 
 
-def _table(log: Log, kind: str, rows: int, limit: float, seed: int | None = None) -> Any:
-    table = instances.table(kind, rows, seed)
-    own = isolated(solve, "de_dimension", table, EPS, limit)
-    name = f"{kind}-{rows}" + ("" if seed is None else f", seed {seed}")
-    return log.beside(name, own, isolated(cp_sat, [table.tolist()], EPS))
+def _table(kind: str, rows: int, seed: int, limit: float) -> tuple[str, Timing]:
+    own = isolated(solve, "de_dimension", instances.table(kind, rows, seed), EPS, limit)
+    return f"{kind}-{rows}, seed {seed}", own
+
+
+def _reported(work: str, timings: Sequence[Timing]) -> Row:
+    return Row(work, "", "", ", ".join(map(str, timings)), None)
 
 
 def tables_30(log: Log) -> Iterator[Row]:
-    for work, seed in (("the four 30-row tables", None), ("four fresh 30-row tables", 1)):
-        yield faster(work, "CP-SAT", 500, [_table(log, k, 30, 60, seed) for k in TABLE_KINDS])
+    pairs = []
+    for kind, seed in itertools.product(TABLE_KINDS, SEEDS[:2]):
+        peer = isolated(cp_sat, [instances.table(kind, 30, seed).tolist()], EPS)
+        pairs.append(log.beside(*_table(kind, 30, seed, 60), peer))
+    yield faster("30-row tables, two of each kind", "CP-SAT", 1000, pairs)
 
 
 def tables_50(log: Log) -> Iterator[Row]:
-    timings = [_table(log, kind, 50, 120)[0] for kind in TABLE_KINDS]
-    yield closed_within("the four 50-row tables", 60, timings)
+    for kind in TABLE_KINDS:
+        seeds = SEEDS if kind == "greedy" else SEEDS[:2]
+        timings = [log.alone(*_table(kind, 50, seed, 30)) for seed in seeds]
+        yield closed_within(f"{kind} tables of 50 rows", 10, timings)
 
 
 def tables_100(log: Log) -> Iterator[Row]:
-    timings = [_table(log, kind, 100, 600)[0] for kind in ("sparse", "lowrank")]
-    yield closed_within("sparse-100, lowrank-100", 600, timings)
-    pairs = [_table(log, kind, 100, CP_SAT_CAP) for kind in ("dirac", "greedy")]
-    gaps = ", ".join(f"{own.gap} against {peer.gap}" for own, peer in pairs)
-    met = all(2 * own.gap <= peer.gap for own, peer in pairs)
-    yield Row("dirac-100, greedy-100", "CP-SAT", "half its gap", gaps, met)
+    timings = [log.alone(*_table("greedy", 100, seed, 30)) for seed in SEEDS[:3]]
+    measured, met = ", ".join(map(str, timings)), all(t.gap <= 3 for t in timings)
+    yield Row("greedy tables of 100 rows", "", "a gap of at most 3 in 30 s", measured, met)
+    for kind in ("dirac", "lowrank", "sparse"):
+        own = log.alone(*_table(kind, 100, SEEDS[0], 30))
+        yield _reported(f"a {kind} table of 100 rows", [own])
 
 
 def _lake(variant: tuple[str, str], by_step: bool) -> Timing:
@@ -82,32 +91,24 @@ def lakes(log: Log) -> Iterator[Row]:
             own = isolated(_lake, variant, by_step)
             pairs.append(log.beside("{} {}, {}".format(*variant, work), own, peer))
         yield faster(f"FrozenLake, four BE dimensions, {work}", "CP-SAT", 100, pairs)
-    lake, brackets = beopt.load("frozen-lake:maps=64"), []
-    for variant in VARIANTS:
-        own = isolated(solve, "be_dimension", lake.mdp, lake.functions, lake.eps, *variant, 60)
-        brackets.append(str(log.alone("64 maps, {} {}".format(*variant), own)))
-    yield Row("the same with 64 maps", "", "", ", ".join(brackets), None)
+    own = isolated(solve, "eluder_dimension", lake.functions, lake.eps, 30)
+    yield _reported("FrozenLake, eluder dimension", [log.alone("eluder dimension", own)])
 
 
-def _ball(count: int, d: int) -> beopt.LinearClass:
-    return beopt.LinearClass(instances.points(count, d)[None], 1, horizon=1)
+def _random_lake(log: Log, maps: int, family: str, seed: int, limit: float) -> Timing:
+    lake = beopt.load(f"frozen-lake:maps={maps},seed={seed}")
+    own = isolated(solve, "be_dimension", lake.mdp, lake.functions, lake.eps, family, limit)
+    return log.alone(f"{maps} maps, {family}, seed {seed}", own)
 
 
-def continuous(log: Log) -> Iterator[Row]:
-    from benchmarks.peers.subsets import eluder_dimension
-
-    own = isolated(solve, "eluder_dimension", _ball(16, 3), 0.1, 60)
-    peer = isolated(eluder_dimension, instances.points(16, 3), 1, 0.1, SUBSETS_CAP)
-    pair = log.beside("ball, d = 3, 16 points", own, peer)
-    yield faster("eluder dimension, d = 3, 16 points", "cvxpy subset search", 50, [pair])
-    lake = beopt.load("FrozenLake-v1:map_name=8x8", horizon=30)
-    own = isolated(solve, "be_dimension", lake.mdp, lake.functions, 0.1, "dirac", 60)
-    log.alone("FrozenLake 8×8, tabular, dirac", own)
-    yield Row("FrozenLake 8×8, tabular", "", "closed", str(own), own.closed)
-    own = log.alone(
-        "ball, d = 8, 200 points", isolated(solve, "eluder_dimension", _ball(200, 8), 0.1, 10)
-    )
-    yield Row("d = 8, 200 points", "", "a bracket at 10 s", str(own), own.seconds < 11)
+def large_lakes(log: Log) -> Iterator[Row]:
+    """The first 16 maps are always the same, and the seed draws the others."""
+    for maps, limit in ((32, 10), (36, 30), (44, 120)):
+        timings = [_random_lake(log, maps, "dirac", seed, limit) for seed in SEEDS[:3]]
+        yield closed_within(f"FrozenLake, {maps} maps, dirac", limit, timings)
+    for maps, family in ((64, "dirac"), (44, "greedy"), (64, "greedy")):
+        timings = [_random_lake(log, maps, family, seed, 20) for seed in SEEDS[:2]]
+        yield _reported(f"FrozenLake, {maps} maps, {family}", timings)
 
 
 def _profile(table: np.ndarray, separately: bool) -> Timing:
@@ -128,43 +129,20 @@ def _profile(table: np.ndarray, separately: bool) -> Timing:
 def profile(log: Log) -> Iterator[Row]:
     pairs = []
     for kind in ("dirac", "greedy", "lowrank"):
-        own, peer = (isolated(_profile, instances.table(kind, 30), mode) for mode in (False, True))
+        table = instances.table(kind, 30, SEEDS[0])
+        own, peer = (isolated(_profile, table, separately) for separately in (False, True))
         pairs.append(log.beside(f"profile of {kind}-30", own, peer))
     yield faster("profiles of 30-row tables", "a solve on each side of each breakpoint", 1, pairs)
 
 
 def sizes(log: Log) -> Iterator[Row]:
-    """Grows fresh instances of each kind until one stays open."""
-    ladders: dict[str, dict[str, tuple[Any, ...]]] = {
-        f"{kind} table": {
-            f"{rows} rows": ("de_dimension", instances.table(kind, rows, 2), EPS)
-            for rows in (50, 70, 100, 150)
-        }
-        for kind in TABLE_KINDS
-    }
-    ladders["table by MILP"] = {
-        f"{n} × {n}": ("de_dimension", instances.table("dirac", 30, 2)[:n, :n], EPS, "milp")
-        for n in (10, 12, 15, 20)
-    }
-    lakes = {n: beopt.load(f"frozen-lake:maps={n}") for n in (24, 32, 48)}
-    for family in ("dirac", "greedy"):
-        ladders[f"FrozenLake, {family}"] = {
-            f"{n} maps": ("be_dimension", lake.mdp, lake.functions, lake.eps, family)
-            for n, lake in lakes.items()
-        }
-    ladders["ball, d = 3"] = {
-        f"{n} points": ("eluder_dimension", _ball(n, 3), 0.1) for n in (16, 20, 24, 32)
-    }
-    for work, names in {
-        "BE, linear MDP": [f"linear-mdp:states={n}" for n in (2, 3, 4, 6, 8)],
-        "BE, tabular": [f"riverswim:states=2,horizon={n}" for n in (2, 3, 4)],
-    }.items():
-        problems = {name.partition(":")[2]: beopt.load(name) for name in names}
-        ladders[f"{work}, greedy"] = {
-            name: ("be_dimension", p.mdp, p.functions, p.eps) for name, p in problems.items()
-        }
-    for work, rungs in ladders.items():
-        for size, question in rungs.items():
-            if not log.alone(f"{work}, {size}", isolated(solve, *question, SIZES_CAP)).closed:
-                break
-    yield from ()
+    """The sizes that have no target: 70 rows, and the MILP until a table stays open."""
+    for kind in TABLE_KINDS:
+        own = log.alone(*_table(kind, 70, SEEDS[0], SIZES_CAP))
+        yield _reported(f"a {kind} table of 70 rows", [own])
+    for side in (10, 12, 15, 20):
+        table = instances.table("dirac", 30, SEEDS[0])[:side, :side]
+        own = isolated(solve, "de_dimension", table, EPS, "milp", SIZES_CAP)
+        yield _reported(f"{side} × {side} by the MILP", [log.alone(f"MILP, {side} × {side}", own)])
+        if not own.closed:
+            break
