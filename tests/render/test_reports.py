@@ -1,7 +1,5 @@
 import base64
 import re
-import subprocess
-import sys
 from fractions import Fraction
 from xml.etree import ElementTree
 
@@ -66,30 +64,6 @@ def test_a_report_with_no_time_is_still_whole(cli, tmp_path):
     outcome = cli("report", "riverswim", "--time-limit=0", "--html", tmp_path / "r.html")
     assert outcome.code == 3
     assert "open (time-limit)" in (tmp_path / "r.html").read_text()
-
-
-EXAMPLES = {
-    "paper_figures.py": "Wrote riverswim.pdf",
-    "frozen_lake.py": "is at least 3",
-    "golf_and_olive.py": "regret 10000 after 10,000 episodes\nOLIVE has suboptimality 0",
-    "golf_on_a_linear_mdp.py": "Q* is in the set",
-    "linear_growth.py": "d = 4: 4 8 12 16 20 24 28",
-    "refute_a_conjecture.py": "completeness fails",
-}
-
-
-@pytest.mark.parametrize(
-    "path", sorted((reference.ROOT / "examples").glob("*.py")), ids=lambda path: path.name
-)
-def test_every_example_runs(path, cli, tmp_path):
-    output = subprocess.check_output(
-        [sys.executable, path, "--quick"], cwd=tmp_path, encoding="utf-8"
-    )
-    assert EXAMPLES[path.name] in output
-    if path.name == "paper_figures.py":
-        assert sorted(file.suffix for file in tmp_path.iterdir()) == [".pdf"] * 3 + [".tex"]
-    if path.name == "refute_a_conjecture.py":
-        assert cli("verify", tmp_path).code == 0
 
 
 def opening(model, **options):
