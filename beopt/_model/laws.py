@@ -13,6 +13,7 @@ from typing import Any
 from beopt._exact.pacing import paced
 from beopt._exact.table import number_bytes
 from beopt._model.classes.listed import Listed
+from beopt._model.classes.parametric import Parametric
 from beopt._model.classes.patterns import nearest_first
 from beopt._model.classes.structure import FunctionClass, Pattern, Structure, structure
 from beopt._model.dynamics import Law
@@ -143,7 +144,11 @@ class GreedyLaws(_Unfolding):
         return replace(found, names=[i for (i,) in found.names]) if self._whole else found
 
     def _patterns(self, h: int, states: list[int], budget: Budget) -> Iterator[Pattern]:
-        return self._functions.greedy_patterns(h, states, budget)
+        inner = self._functions
+        patterns = inner.greedy_patterns(h, states, budget)
+        if not isinstance(inner, Parametric):
+            return patterns
+        return ((actions, inner.regions[h].stated(theta)) for actions, theta in patterns)
 
     def _act(self, h: int, budget: Budget) -> Laws:
         if self._whole is None:
