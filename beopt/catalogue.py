@@ -17,6 +17,7 @@ from beopt import _errors
 from beopt._instances import coverage as _coverage
 from beopt._instances import drawn as _drawn
 from beopt._instances import mdps as _mdps
+from beopt._instances import shaped as _shaped
 from beopt._instances import tables as _tables
 from beopt._model.problem import Problem
 
@@ -44,6 +45,14 @@ _BUILDERS: dict[str, Callable[..., Problem]] = {
     "linear-halving": _tables.linear_halving,
     "linear-axes": _tables.linear_axes,
     "coverability-separation": _coverage.coverability_separation,
+    "uneven-box": _shaped.uneven_box,
+    "one-norm": _shaped.one_norm,
+    "bounded-lines": _shaped.bounded_lines,
+    "aggregation": _shaped.aggregation,
+    "monotone": _shaped.monotone,
+    "lipschitz": _shaped.lipschitz,
+    "clipped-linear": _shaped.clipped_linear,
+    "families": _shaped.families,
 }
 
 
