@@ -81,10 +81,14 @@ def for_table(table, eps, question="de", **conventions):
     return bare({"table": rows}, eps, question, **conventions)
 
 
+def for_class(functions, eps, **conventions):
+    return bare(encode_instance(None, functions), eps, "eluder", **conventions)
+
+
 def for_problem(problem, eps, family=None, kind="q", laws=None, **conventions):
     """The BE dimension, or without a family the eluder dimension."""
     if family is None:
-        return bare(encode_instance(None, problem.functions), eps, "eluder", **conventions)
+        return for_class(problem.functions, eps, **conventions)
     instance = encode_instance(problem.mdp, problem.functions, laws)
     return bare(instance, eps, "be", family, kind, **conventions)
 

@@ -45,6 +45,7 @@ from typing import Any, NamedTuple
 
 MOST_BYTES = 2**27  # of the file
 MOST_STEPS = 4_000_000  # of one list of steps
+MOST_DEPTH = 20_000  # goals that are open at one time
 MOST_TRIPLES = 5_000_000  # horizon × states × actions
 MOST_ENTRIES = 2_000_000  # of one table, or of the laws of one step
 MOST_BITS = 2**31  # of one table, once its entries have a common denominator
@@ -186,12 +187,11 @@ class Process:
         self._rows: dict[tuple[int | None, int], tuple[Fraction, Law]] = {}
         for row in rows:
             if "outcomes" in row:
-                triples = keyed(row, "a transition row", "state action outcomes", "step")[
-                    "outcomes"
-                ]
+                triples = keyed(row, "a row", "state action outcomes", "step")["outcomes"]
             else:
                 reward = keyed(row, "a row", "state action next", "step reward").get("reward", 0)
                 paid = reward if isinstance(reward, dict) else dict.fromkeys(row["next"], reward)
+                require(paid.keys() <= row["next"].keys(), "a reward names a state not in next")
                 triples = [(name, p, paid.get(name, 0)) for name, p in row["next"].items()]
             step = position(row["step"], horizon, "step") if "step" in row else None
             key = step, state(row["state"]) * self.actions + action(row["action"])
@@ -278,6 +278,9 @@ class Functions:
         rows = listed(table, "a layer", self.states)
         return [entry for row in rows for entry in listed(row, "a layer's row", self.actions)]
 
+    def _values(self, table: Any) -> list[Fraction]:
+        return numbers(self.by_pair(table), "a layer")
+
     def _at(self, h: int, key: str) -> Any:
         return listed(self._given[key], key, self.horizon)[h]
 
@@ -307,10 +310,9 @@ class Functions:
         """The box of a polytope is left empty here. `Claim.region` gives it one."""
         width = self.width(h)
         if self.kind == "tabular":
-            low, high = (
-                numbers(self.by_pair(end) if isinstance(end, list) else [end] * width, "a bound")
-                for end in (self._at(h, "low"), self._at(h, "high"))
-            )
+            ends = self._at(h, "low"), self._at(h, "high")
+            low, high = (self._values(e) if type(e) is list else [number(e)] * width for e in ends)
+            require(all(map(operator.le, low, high)), f"the box of step {h} is empty")
             return Region(low, high)
         if self.kind == "polytope":
             rows = [sparse(numbers(row, "a row of A", width)) for row in self._at(h, "A")]
@@ -325,21 +327,30 @@ class Functions:
         """The layer with this index, or with these parameters, if it is in the class."""
         if self.kind == "finite":
             member = self._given["q"][position(name, self.count(h), "function")]
-            return numbers(self.by_pair(listed(member, "a function", self.horizon)[h]), "a layer")
+            return self._values(listed(member, "a function", self.horizon)[h])
         if self.kind == "product":
-            layer = self._at(h, "layers")[position(name, self.count(h), "layer")]
-            return numbers(self.by_pair(layer), "a layer")
+            return self._values(self._at(h, "layers")[position(name, self.count(h), "layer")])
         theta, region = numbers(name, "the parameters", self.width(h)), self.region(h)
         for i, (low, x, high) in enumerate(zip(region.low, theta, region.high)):
             if not low <= x <= high:
-                fault = "exceed the radius" if region.radius else "leaves the box"
-                raise Invalid(f"at step {h}, parameter {i} is {show(x)}, and so {fault}")
+                fault = "the parameters exceed the radius" if region.radius else "θ leaves the box"
+                raise Invalid(f"at step {h}, parameter {i} is {show(x)}, so {fault}")
         if norm := region.norm:
             inside = sum(abs(x) ** norm for x in theta) <= region.radius**norm
             require(inside, f"parameters of step {h} exceed the radius {show(region.radius)}")
         for i, (row, limit) in enumerate(region.inequalities):
             require(dot(row, theta) <= limit, f"parameters of step {h} break inequality {i}")
         return theta if self.kind == "tabular" else [dot(row, theta) for row in self.design(h)]
+
+    def check_whole(self) -> None:
+        """Read the parts that no proof uses, too. Only a polytope can be empty after this."""
+        for h in range(self.horizon):
+            for index in range(self.count(h) if self.is_listed else 0):
+                self.layer(h, index)
+            if not self.is_listed:
+                self.region(h)
+            if "features" in self._given and (h == 0 or self._features(h) is not self._features(0)):
+                self.design(h)
 
     def greedy(self, layer: list[Fraction]) -> list[int]:
         """The action at each state. A tie goes to the lowest."""
@@ -573,7 +584,6 @@ class Claim:
     def bounded_region(self, h: int) -> Region:
         """A polytope gets a box around it: if y ≥ 0 and yA = ±e_i, then ±θ_i ≤ y·b."""
         region, ends = self.functions.region(h), []
-        require(all(map(operator.le, region.low, region.high)), f"the box of step {h} is empty")
         if self.functions.kind != "polytope":
             return region
         width, rows = self.functions.width(h), region.inequalities
@@ -600,19 +610,25 @@ def check_lower(claim: Claim, document: dict[str, Any]) -> None:
     scale = number(document["scale_squared"])
     require(scale >= claim.eps**2, f"the scale ε′ is below ε: ε′² is {show(scale)}")
     require(claim.scale != "fixed" or scale == claim.eps**2, "the scale is fixed, but ε′ is not ε")
-    laws, witnesses = [], []
+    if length and claim.functions.kind == "polytope":  # one empty step would empty the class
+        origins = [[0] * claim.functions.width(step) for step in range(claim.horizon)]
+        for step, theta in enumerate(
+            listed(document.get("member", origins), "member", len(origins))
+        ):
+            if step != h:
+                claim.functions.layer(step, theta)
+    laws = []
     for i, (element, name) in enumerate(zip(elements, names)):
+        where = f"element {i} ({element!r:.40})"
         try:
             laws.append(claim.law(h, element))
-            witnesses.append(claim.witness(h, name))
+            witness = cache(claim.witness(h, name))
             if claim.base is not None:
                 base = names[0][1] if claim.base == "any" else claim.base
                 require(name[1] == base, f"its witness is not measured from base {base!r:.40}")
         except Invalid as fault:
-            raise Invalid(f"element {i} ({element!r:.40}): {fault}") from None
-    for i, witness in enumerate(map(cache, witnesses)):
-        where = f"element {i} ({elements[i]!r:.40})"
-        *before, own = (mean(witness, law) for law in laws[: i + 1])
+            raise Invalid(f"{where}: {fault}") from None
+        *before, own = (mean(witness, law) for law in laws)
         load = sum(x * x for x in before) if claim.norm == 2 else sum(map(abs, before)) ** 2
         if claim.scale == "each":
             scale = max(claim.eps**2, Fraction(load))
@@ -637,6 +653,9 @@ def replay(root: Any, steps: Any, apply: Callable[[Any, str, list[int]], Iterabl
     A rule is sound if, whenever the goal has a solution, so has one of the goals that replace it.
     """
     at_most(len(listed(steps, "a list of steps")), MOST_STEPS, "the number of steps")
+    for i, step in enumerate(steps):
+        if not _STEP.fullmatch(step):
+            raise Invalid(f"proof step {i} ({step!r:.60}) is not a word and then whole numbers")
     pending, used = [iter([root])], 0
     try:
         while pending:
@@ -645,7 +664,7 @@ def replay(root: Any, steps: Any, apply: Callable[[Any, str, list[int]], Iterabl
                 continue
             used += 1
             require(used <= len(steps), "the proof ends, but a goal is still open")
-            require(_STEP.fullmatch(steps[used - 1]), "a step is a word, and then whole numbers")
+            at_most(len(pending), MOST_DEPTH, "the number of open goals")
             rule, *arguments = steps[used - 1].split()
             pending.append(iter(apply(goal, rule, list(map(int, arguments)))))
     except Invalid as fault:
@@ -687,13 +706,15 @@ class Table:
     def __init__(self, claim: Claim, h: int, base: int | None) -> None:
         (count, names), laws = claim.witness_names(h, base), claim.laws(h)
         claim.derive(count * max(claim.states, sum(map(len, laws))), "the table")
-        means, unit = [], 1
+        means, unit, bits = [], 1, 0
         for witness in (cache(claim.witness(h, name)) for name in names):
             claim.pace()
             means.append([abs(mean(witness, law)) for law in laws])
+            bits = max([bits, *(math.floor(size).bit_length() for size in means[-1])])
             for denominator in {size.denominator for size in means[-1]}:
                 unit = math.lcm(unit, denominator)
-                at_most(2 * unit.bit_length() * count * len(laws), MOST_BITS, "the table, in bits,")
+                each = 2 * (bits + unit.bit_length())
+                at_most(each * count * len(laws), MOST_BITS, "the table, in bits,")
         self.cost = [
             [(size.numerator * (unit // size.denominator)) ** claim.norm for size in row]
             for row in means
@@ -1087,6 +1108,7 @@ def check_determinant(space: Space, proof: dict[str, Any]) -> None:
     An element's witness has zᵀΛz ≤ c + u and (x·z)²/ε² > u, where u = ε′²/ε² ≥ 1. By the inequality
     of Cauchy and Schwarz, the element multiplies det Λ by more than 1 + 1/(1 + c). But for any
     triangular L of size d, det Λ·(det L)² ≤ (trace(LᵀΛL)/d)^d, by the inequality of the means.
+    Together they give a strict inequality, provided that det L is not 0.
     """
     keys, vectors, regions = centred(space)
     size, length = len(keys), proof["bound"] + 1
@@ -1096,6 +1118,7 @@ def check_determinant(space: Space, proof: dict[str, Any]) -> None:
     lines = listed(proof["factor"], "the factor", size)
     factor = {key: numbers(lines[i], "a row of the factor", i + 1) for i, key in enumerate(keys)}
     require(size and min(weights.values()) > 0, "a weight is not positive")
+    require(all(row[-1] for row in factor.values()), "the factor has a 0 on its diagonal")
     c = ZERO
     for block, region in regions.items():
         own = [(weight, i) for (b, i), weight in weights.items() if b == block]
@@ -1218,9 +1241,12 @@ def check(document: Any, pace: Callable[[], Any] = lambda: None) -> Verdict:
         known = document["format"] == "beopt-certificate" and version in (1, 2)
         require(known, "this is not a beopt certificate of version 1 or 2")
         keys = "format version question family kind step eps lower scale_squared sequence witnesses"
-        added = ("upper upper_proof", "norm scale base") if version == 2 else ("", "")
+        added = ("upper upper_proof", "norm scale base member") if version == 2 else ("", "")
         keyed(document, "the certificate", f"{keys} instance instance_sha256 {added[0]}", added[1])
         claim, upper = Claim(document, pace), document.get("upper")
+        claim.functions.check_whole()
+        for h in range(claim.horizon if claim.family == "custom" else 0):
+            claim.laws(h)
         check_lower(claim, document)
         unchanged = fingerprint(document["instance"]) == document["instance_sha256"]
         require(unchanged, "the instance was changed after the certificate was written")

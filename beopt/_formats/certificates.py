@@ -1,6 +1,7 @@
 """Certificates: the evidence for a dimension's bounds, together with the instance.
 
-Version 1 has the lower bound. Version 2 adds the upper bound with its proof, and the conventions.
+Version 1 has the lower bound. Version 2 adds the upper bound with its proof, the conventions,
+and the classes and families that came after version 1.
 docs/proofs.md gives the format, and `_checker/checker.py` checks it.
 """
 
@@ -16,9 +17,13 @@ from beopt._exact import limits
 from beopt._formats import files
 from beopt._formats.certified_instance import difference, encode_instance
 from beopt._formats.documents import check_header, format_json, parse_json
-from beopt._formats.encode import plain
+from beopt._formats.encode import class_version, plain
 from beopt._formats.files import FilePath
 from beopt._measures.dimension.result import DimensionResult
+from beopt._model.classes.parametric import Parametric
+from beopt._model.classes.polytope import PolytopeClass
+from beopt._model.classes.structure import structure
+from beopt._model.families import PAPER_FAMILIES
 from beopt._runtime.budget import Budget, Stop
 
 _FORMAT, _NEWEST = "beopt-certificate", 2
@@ -137,15 +142,27 @@ def _lower_document(result: DimensionResult, instance: Any) -> dict[str, Any]:
         for name, default in _DEFAULT_CONVENTIONS.items()
         if getattr(result, name) != default
     }
+    new_class = "functions" in encoded and class_version(encoded["functions"]) > 1
+    is_new = conventions or new_class or result.family not in (None, *PAPER_FAMILIES)
     return {
         "format": _FORMAT,
-        # A reader of version 1 would take these conventions for the default ones.
-        **({"version": 2, "upper": None, "upper_proof": None} if conventions else {"version": 1}),
+        # A reader of version 1 would misread these, or call a valid file invalid.
+        **({"version": 2, "upper": None, "upper_proof": None} if is_new else {"version": 1}),
         **conventions,
         **{name: plain(getattr(result, name)) for name in (*_CLAIM, *_EVIDENCE)},
+        **_member(subject),
         "instance_sha256": checker.fingerprint(encoded),
         "instance": encoded,
     }
+
+
+def _member(subject: Any) -> dict[str, Any]:
+    """A point of each step's polytope, which shows the checker that the class is not empty."""
+    if not isinstance(subject, PolytopeClass):
+        return {}
+    inner = structure(subject)
+    assert isinstance(inner, Parametric)
+    return {"member": [plain(region.stated(tuple(region.centre))) for region in inner.regions]}
 
 
 def _with_upper(

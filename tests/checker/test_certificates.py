@@ -35,7 +35,7 @@ def test_every_question_has_a_valid_certificate(kind, seed, tmp_path):
     for family in ("greedy", "dirac"):
         for form in "qv" if kind in ("finite", "product") else "q":
             results += beopt.be_dimension(
-                problem.mdp, problem.functions, 0.2, family, form, by_step=True, time_limit=3
+                problem.mdp, problem.functions, 0.2, family, form, by_step=True, time_limit=0.3
             ).steps
     assert any(result.lower for result in results)
     for result in results:
@@ -85,7 +85,8 @@ def test_a_tampered_certificate_fails(change, complaint, tmp_path):
 @pytest.mark.parametrize(("kind", "bound"), [("tabular", "high"), ("linear", "radius")])
 def test_a_witness_outside_the_class_fails(kind, bound, tmp_path):
     def shrink_the_class(document):
-        document["instance"]["functions"][bound] = ["1/1000"] * 2
+        functions = document["instance"]["functions"]
+        functions[bound] = functions.get("low", ["1/1000"] * 2)
         rehash(document)
 
     problem = reference.random_problem(kind, 0)

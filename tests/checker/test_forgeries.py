@@ -2,6 +2,7 @@
 
 import copy
 import json
+import re
 from fractions import Fraction
 
 import certifying
@@ -12,6 +13,9 @@ from certifying import claiming, for_problem, for_table, places, proven, reseale
 
 import beopt
 from beopt._checker import checker
+from beopt._proofs.determinant import determinant_proof
+from beopt._proofs.regions import written
+from beopt._runtime.budget import Budget
 
 RULES = ["count", "first", "skim", "last", "weigh", "split", "row", "column", "keep", "like"]
 
@@ -95,7 +99,12 @@ def test_a_proof_moved_to_another_question_is_refused_or_true(kind):
 def nudge_a_number(tree, rng):
     leaves = [(c, k) for c, k in places(tree) if type(c[k]) in (int, str) and k != "rule"]
     holder, key = pick(rng, leaves)
-    if isinstance(holder[key], int):
+    if rng.random() < 0.3:  # a whole list at once, as when every coefficient is 0
+        holder, factor = pick(rng, list(places(tree)))[0], pick(rng, [0, -1, 1000])
+        for inner, place in places(holder):
+            if isinstance(inner, list) and re.fullmatch(r"[-/0-9]+", str(inner[place])):
+                inner[place] = written(Fraction(inner[place]) * factor)
+    elif isinstance(holder[key], int):
         holder[key] += pick(rng, [-1, 1])
     elif holder[key][0].isalpha():
         holder[key] = f"{pick(rng, ['use', 'try'])} {rng.integers(4)}"
@@ -132,11 +141,26 @@ def test_no_edit_proves_less_than_a_sequence_of_a_continuous_class(family):
         assert "the upper bound fails at step 0: for ε′ from" in checker.check(moved).message
 
 
+@pytest.mark.parametrize("by_points", [False, True])
+def test_no_edit_of_a_determinant_bound_proves_less_than_a_sequence(by_points):
+    functions = beopt.LinearClass([[[Fraction(1, 2**k)] for k in range(40)]], 1, horizon=1)
+    claim = checker.Claim(document := certifying.for_class(functions, "1/20"))
+    honest = determinant_proof(checker.Space(claim, 0, claim.laws(0)), by_points, Budget())
+    rng, longest = np.random.default_rng(0), 6  # differences of 1/16, 1/8, …, 2
+    for _ in range(200):
+        case = copy.deepcopy(honest)
+        for _ in range(rng.integers(3)):
+            nudge_a_number(case, rng)
+        case["bound"] = longest - 1
+        forged = document | {"upper": longest - 1, "upper_proof": {"cases": [case]}}
+        assert checker.check(forged).upper is None, case
+    whole = {"upper": honest["bound"], "upper_proof": {"cases": [honest]}}
+    assert longest <= checker.check(document | whole).upper < 20
+
+
 def forged_band(band):
     """For the points (1, 0) and (2, 1) in a ball of radius 1 at ε = 1, whose dimension is 2."""
-    problem = plane()
-    functions = beopt.LinearClass([[[1, 0], [2, 1]]], 1, horizon=1)
-    document = for_problem(type("Only", (), {"functions": functions, "mdp": problem.mdp}), 1)
+    document = certifying.for_class(beopt.LinearClass([[[1, 0], [2, 1]]], 1, horizon=1), 1)
     case = {"rule": "sets", "bound": 1, "by_pattern": False, "cuts": [], "bands": [band]}
     return checker.check(document | {"upper": 1, "upper_proof": {"cases": [case]}}).message
 
@@ -197,6 +221,56 @@ def test_a_pattern_that_a_layer_plays_cannot_be_called_impossible():
             claim.impossible[2, pattern] = rng.integers(-1, 4, 4).tolist()
             with pytest.raises(checker.Invalid):
                 claim.can_play(2, pattern)
+
+
+@pytest.mark.parametrize("rows", [slice(None), slice(1), slice(1, None)])
+def test_a_singular_factor_proves_no_determinant_bound(rows):
+    """With L = 0 both sides of the inequality are 0, whatever the length."""
+    document = for_problem(beopt.load("linear-basis"), 1)
+    factor = [[0] * i + ["1/1000"] for i in range(9)]
+    factor[rows] = [[0] * len(row) for row in factor[rows]]
+    case = {"rule": "determinant", "bound": 0, "by_points": False, "weights": ["1/100"] * 9}
+    forged = document | {"upper": 0, "upper_proof": {"cases": [case | {"factor": factor}]}}
+    assert "0 on its diagonal" in checker.check(forged).message
+
+
+def saved(result, path):
+    result.save_certificate(path)
+    document = json.loads(path.read_text())
+    assert checker.check(document).lower == result.lower > 0
+    return document
+
+
+@pytest.mark.parametrize(
+    ("functions", "key", "emptied", "complaint"),
+    [
+        (beopt.TabularClass((2, 1, 1), 0, 1), "high", -1, "the box of step {} is empty"),
+        (beopt.LinearClass([[[1]]], 1, horizon=2), "radius", -1, "radius is invalid"),
+        (beopt.ProductClass([[[[0]], [[1]]]] * 2), "layers", [], "the class is empty"),
+        (beopt.PolytopeClass([[[1]]], [[1], [-1]], [2, -1], 2), "b", [0, -1], "step {} break"),
+    ],
+)
+def test_an_empty_step_leaves_no_lower_bound(functions, key, emptied, complaint, tmp_path):
+    document = saved(beopt.eluder_dimension(functions, "1/2"), tmp_path / "c.json")
+    other = 1 - document["step"]
+    document["instance"]["functions"][key][other] = emptied
+    assert complaint.format(other) in checker.check(resealed(document)).message
+    document.pop("member", None)
+    assert checker.check(resealed(document)).lower is None
+
+
+def test_a_part_of_the_instance_that_no_proof_uses_is_still_read():
+    counted = {"upper": 1, "upper_proof": {"cases": [{"rule": "size", "bound": 1}]}}
+    assert checker.check(for_table([[1], [0]], "1/2") | counted).upper == 1
+    ragged = for_table([[1], [0, 1]], "1/2") | counted
+    assert "must have 1 entries" in checker.check(ragged).message
+    document = for_problem(beopt.load("incomplete"), 1, "dirac")
+    document["instance"]["transitions"][0]["reward"] = {"nowhere": 1}
+    assert "not in next" in checker.check(resealed(document)).message
+    problem = beopt.load("families")
+    document = for_problem(problem, 1, "custom", laws=problem.distributions)
+    document["instance"]["distributions"]["laws"][0][0][0][0] = 1
+    assert "not a probability distribution" in checker.check(resealed(document)).message
 
 
 ODD = [
@@ -286,6 +360,16 @@ def test_an_enormous_proof_or_table_is_refused_before_the_work(monkeypatch):
     case["steps"] = ["keep 1"] * 1_001
     message, pauses = counted_check(for_table([[2, 0], [0, 2]], 1) | claim)
     assert "number of steps is 1001" in message and pauses < 5
+    monkeypatch.setattr(checker, "MOST_DEPTH", 10)
+    case["steps"] = ["keep 1"] * 1_000
+    message, pauses = counted_check(for_table([[2, 0], [0, 2]], 1) | claim)
+    assert "open goals is 11" in message and pauses < 15
+    case["steps"][-1] = "keep one"
+    message, pauses = counted_check(for_table([[2, 0], [0, 2]], 1) | claim)
+    assert "proof step 999" in message and pauses < 5
+    long_numbers = [[10**4000 * i] for i in range(500)]
+    message, pauses = counted_check(for_table(long_numbers, 1, "eluder") | claim)
+    assert "in bits" in message and pauses < 5
     tabular = {"kind": "tabular", "low": [0], "high": [1]}
     huge = certifying.bare({"shape": [1, 10**6, 10**6], "functions": tabular}, 1, "eluder")
     assert "above the limit" in checker.check(huge).message

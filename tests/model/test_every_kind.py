@@ -144,6 +144,7 @@ def test_files_and_certificates_hold_the_class(kind, tmp_path):
     found = beopt.be_dimension(mdp, functions, EPS)
     found.save_certificate(tmp_path / "proof.json")
     assert beopt.check_certificate(tmp_path / "proof.json").lower == found.lower > 0
+    assert json.loads((tmp_path / "proof.json").read_text())["version"] == (1 if is_old else 2)
 
 
 @every_kind

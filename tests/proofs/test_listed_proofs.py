@@ -65,7 +65,7 @@ def test_listed_classes_in_every_family_and_type(kind, family):
 def test_equal_steps_share_one_proof():
     layer = [[[2, 1, 1, 1, 1, 1]], [[1, 2, 1, 1, 1, 1]], [[0, 0, 0, 0, 0, 0]], [[1, 1, 1, 2, 2, 2]]]
     functions = beopt.ProductClass([layer] * 5)
-    document = proven(for_problem(type("Only", (), {"functions": functions}), "1/2"))
+    document = proven(certifying.for_class(functions, "1/2"))
     rules = [case["rule"] for case in document["upper_proof"]["cases"]]
     assert rules == ["table"] + ["same"] * 4
     assert checker.check(document).upper == beopt.eluder_dimension(functions, "1/2").value
