@@ -9,6 +9,7 @@ from beopt._sequences.sequence import Chain, empty_chain
 
 _ALIVE = 1 - 1e-4  # single-precision loads below this are below the scale for certain
 _MOST_CELLS = 4_000_000
+_SERIAL_PRODUCT = 2**18  # multiplications: OpenBLAS gives no more than this to one thread alone
 
 
 class Beam:
@@ -69,14 +70,14 @@ class Beam:
         paths = np.zeros((1, 0), np.int64)
         self.effort += 2e-4 + 2e-8 * cost.size
         while budget.remaining or not paths.size:
-            alive = (loads < _ALIVE).astype(np.float32)
-            parent, column = np.nonzero(alive @ sees)
-            if not len(parent):
+            room = (loads < _ALIVE) * (1.3 - loads)
+            playable = _product(room, sees) > 0
+            if not (count := min(int(np.count_nonzero(playable)), 8 * width + 8)):
                 break
             self.effort += 5e-5 + len(loads) * (6e-11 * sees.size + 4e-8 * sum(sees.shape))
-            promise = ((alive * (1.3 - loads)) @ mild)[parent, column]
-            shortlist = np.argsort(-promise)[: 8 * width + 8]
-            parent, column = parent[shortlist], column[shortlist]
+            promise = (_product(room, mild) + 1) * playable
+            shortlist = np.argpartition(-promise, count - 1, axis=None)[:count]
+            parent, column = np.divmod(shortlist, promise.shape[1])
             keys, fresh = np.unique(keys[parent] ^ self._keys[column], return_index=True)
             parent, column = parent[fresh], column[fresh]
             loads = loads[parent] + by_column[column]
@@ -92,3 +93,13 @@ class Beam:
         before = np.cumsum(chosen, axis=1) - chosen
         rows = np.where(witness[:, columns], before, np.inf).argmin(axis=0)
         return self._table.chain(rows, columns)
+
+
+def _product(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """`left @ right` in small blocks. BLAS's own threads are far slower on a busy machine."""
+    block = _SERIAL_PRODUCT // right.size
+    if block < 4 or len(left) <= block:
+        return left @ right
+    whole = len(left) // block * block
+    blocks = left[:whole].reshape(-1, block, left.shape[1]) @ right
+    return np.concatenate([blocks.reshape(whole, -1), left[whole:] @ right])
