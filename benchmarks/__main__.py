@@ -2,7 +2,7 @@
 
 import argparse
 
-from benchmarks import commands, dimensions, learners, limits, measures, proofs, tiny
+from benchmarks import commands, conjectures, dimensions, learners, limits, measures, proofs, tiny
 from benchmarks.harness import Log, Row
 
 SUITES = {
@@ -13,7 +13,7 @@ SUITES = {
         *(dimensions.large_lakes, dimensions.profile, commands.loading, commands.sweep),
         *(dimensions.sizes, learners.step_sizes, limits.time_limits, limits.time_limits_with_files),
         *(proofs.proofs, tiny.tiny),
-        measures.measures,
+        *(measures.measures, conjectures.conjectures),
     )
 }
 

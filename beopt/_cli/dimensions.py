@@ -98,8 +98,12 @@ def _program(subject: Any, options: Given) -> Callable[[int], Any]:
             f"--write-model: a {subject.functions.kind} class has no finite table of witnesses"
         )
     variant = {name: options[name] for name in ("family", "kind") if name in options}
-    table = partial(beopt.bellman_table, subject.mdp, subject.functions, **variant)
-    program_of = cache(lambda step: beopt.dimension_model(table(step), **rule))
+
+    @cache
+    def program_of(step: int) -> Any:
+        table = beopt.bellman_table(subject.mdp, subject.functions, step, **variant)
+        return beopt.dimension_model(table, **rule)
+
     for step in range(1, subject.mdp.shape[0]):
         with suppress(beopt.InputError):
             program_of(step)
@@ -169,7 +173,7 @@ def profile(
     foreign = {name: text for name, text in question.items() if name not in measure.options}
     inputs.refuse(f"the {measure.title}", **foreign)
     subject = inputs.table_or_model(model, **reading)
-    options = questions.checked(question, subject) | {
+    options: dict[str, Any] = questions.checked(question, subject) | {
         "smallest": cli.number(smallest),
         "grid": list(map(cli.number, cli.split(grid))) or None,
         "threads": threads,

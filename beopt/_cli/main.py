@@ -37,7 +37,7 @@ app = typer.Typer(
 )
 
 # A measure gets a command from its record, unless it has one of its own here.
-_OWN_COMMANDS = {"be": dimensions.dim, "eluder": dimensions.eluder}
+_OWN_COMMANDS: dict[str, Callable[..., None]] = {"be": dimensions.dim, "eluder": dimensions.eluder}
 
 app.command()(expanded(reports.report))
 for _measure in MEASURES.values():

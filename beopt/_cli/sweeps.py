@@ -1,7 +1,7 @@
 """The command sweep."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -60,7 +60,9 @@ def sweep(
         inputs.refuse("a sweep without --plot", plot_x=plot_x, plot_y=plot_y)
     if csv:
         check_export(csv)
-    grid = {name: list(map(cli.value, cli.split(texts))) for name, texts in axes.items() if texts}
+    grid: dict[str, Any] = {
+        name: list(map(cli.value, cli.split(texts))) for name, texts in axes.items() if texts
+    }
     with cli.live("sweep") as update:
         result = beopt.sweep(
             models,

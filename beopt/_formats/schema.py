@@ -36,18 +36,16 @@ class Row(Strict):
 
 
 # `Known` checks the quantity and the options, as their records say.
-_OPTIONS: dict[str, Any] = {
-    name: (Annotated[Any, described(dict(option.schema))], option.default)
-    for name, option in OPTIONS.items()
+_KNOWN_KEYS: dict[str, Any] = {
+    "quantity": (Annotated[Any, described({"enum": list(QUANTITIES)})], ...),
+    "value": (Annotated[Any, described(NUMBER, {"type": "boolean"})], ...),
+    **{
+        name: (Annotated[Any, described(dict(option.schema))], option.default)
+        for name, option in OPTIONS.items()
+    },
+    "reason": (str, "computed"),
 }
-KnownAnswer: Any = create_model(
-    "KnownAnswer",
-    __base__=Strict,
-    quantity=(Annotated[Any, described({"enum": list(QUANTITIES)})], ...),
-    value=(Annotated[Any, described(NUMBER, {"type": "boolean"})], ...),
-    **_OPTIONS,
-    reason=(str, "computed"),
-)
+KnownAnswer: Any = create_model("KnownAnswer", __base__=Strict, **_KNOWN_KEYS)
 
 
 class OwnFamily(Strict):

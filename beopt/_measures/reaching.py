@@ -128,7 +128,8 @@ class Reaching:
             chances.append(moves.chances(values))
             values = chances[-1].max(axis=1)
         chances.reverse()
-        best, seen = 0, set()
+        best = 0
+        seen: set[Any] = set()
         stack: list[Iterator[tuple[int, Exact, Plan]]] = [iter([(1, self._start, ())])]
         while stack:
             budget.check()

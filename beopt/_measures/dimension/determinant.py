@@ -5,8 +5,7 @@ from fractions import Fraction
 from functools import lru_cache
 
 from beopt._model.mdp import MDP
-from beopt._model.problem import FunctionClass
-from beopt._model.residuals import residual_sizes
+from beopt._model.residuals import AnyClass, residual_sizes
 
 _MANY_STEPS = 1_000
 
@@ -39,7 +38,7 @@ def _largest(rank: int, log_ratio: float, c: float) -> int:
     return low
 
 
-def universal_bound(mdp: MDP, functions: FunctionClass, h: int, eps: Fraction, kind: str) -> int:
+def universal_bound(mdp: MDP, functions: AnyClass, h: int, eps: Fraction, kind: str) -> int:
     """A bound for any family of distributions: the rank is at most the number of points."""
     sizes = residual_sizes(mdp, functions, h)
     if kind == "v":

@@ -135,7 +135,7 @@ def _block_starts(rounds: int) -> list[int]:
     return starts
 
 
-def _undominated(better: Indices, worse: Indices) -> Indices:
+def _undominated(better: np.ndarray, worse: np.ndarray) -> Indices:
     """The rows for which no other has every reward as high and every cost as low.
 
     Of equal rows the first is kept. In a large table only equal rows are compared.

@@ -59,7 +59,8 @@ def search(gains: Gains, rounds: int, width: int, known: Fraction, budget: Budge
             return Outcome([], ZERO, Fraction(missed * slack) * gains.unit)
     best = states.values.max()
     if missed * slack >= best / slack:  # an inexact pass need not settle its ties
-        history, last = [_first_edges(edges) for edges in history], states.values.argmax()[None]
+        history = [_first_edges(edges) for edges in history]
+        last = np.array([states.values.argmax()])
     else:
         last = np.flatnonzero(states.values * slack >= best)
     value, laws = _exact_best(gains, history, last, budget)

@@ -117,7 +117,8 @@ class _Measuring:
             value = value.value
         if isinstance(value, np.generic):
             value = value.item()
-        if value is None or (isinstance(value, numbers.Real) and -math.inf < value < math.inf):
+        is_number = isinstance(value, numbers.Real)
+        if value is None or (is_number and abs(value) < math.inf):
             return value
         raise InputError(f"expected a finite number or None, got {brief(value)}")
 

@@ -8,6 +8,7 @@ layer of some function, its `source`. Only those can make a class realizable or 
 from collections.abc import Mapping
 from dataclasses import dataclass
 from fractions import Fraction
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -139,7 +140,7 @@ class ProblemSpace(Space):
         if not self._requires.complete or self._build(code) is not None:
             return code
         horizon, count = code.size[0], code.size[3]
-        optimal = code.fields["optimal"] if self._requires.realizable else []
+        optimal: Any = code.fields["optimal"] if self._requires.realizable else []
         others = np.setdiff1d(np.arange(count), optimal)
         backed_up, source = code.fields["backed_up"].copy(), code.fields["source"].copy()
         for h in range(horizon - 1):

@@ -142,7 +142,7 @@ def _shown(instance: Instance, title: str, *lines: str) -> Section:
         [
             *map(str, (h, s, a)),
             _law(mdp.transitions[h, s, a]) if h + 1 < mdp.shape[0] else "-",
-            *(Numeral(show(value)) for value in (mdp.rewards[h, s, a], *q[:, h, s, a])),
+            *(Numeral(show(value)) for value in (mdp.rewards.item(h, s, a), *q[:, h, s, a])),
         ]
         for h, s, a in np.ndindex(mdp.shape)
     ]

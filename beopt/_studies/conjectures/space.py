@@ -182,9 +182,9 @@ class Walk:
                 code = self._without(code, axis, position)
         slots = self.slots(code.size)
         for _ in range(rng.geometric(0.6) if slots else 0):
-            name, position, radix = slots[rng.integers(len(slots))]
-            digit = (code.fields[name][position] + rng.integers(1, radix)) % radix
-            code = code.with_digit(name, position, digit)
+            name, index, radix = slots[rng.integers(len(slots))]
+            digit = (code.fields[name][index] + rng.integers(1, radix)) % radix
+            code = code.with_digit(name, index, digit)
         return self._space._mended(code, rng)
 
     def smaller(self, code: Code) -> Iterator[Code]:
@@ -236,4 +236,4 @@ def in_order(stacks: Digits) -> NDArray[np.bool_]:
     """For each stack of shape (items, digits), whether its items are in dictionary order."""
     steps = np.sign(np.diff(stacks, axis=1))
     first = np.take_along_axis(steps, (steps != 0).argmax(axis=2)[..., None], axis=2)
-    return (first >= 0).all(axis=(1, 2))
+    return np.asarray((first >= 0).all(axis=(1, 2)))

@@ -135,7 +135,7 @@ def sweep_chart(
     if y is not None:
         fields = (f for e in everything for f, v in e.result.items() if _number(v) is not None)
         choice(y, "y", dict.fromkeys(fields))
-    by_field = defaultdict(list)
+    by_field: dict[str, list[Any]] = defaultdict(list)
     for task, entries in groups.items():
         field = y or _RUN_FIELDS.get(task, "lower")
         if any(field in e.result and _number(e.settings.get(x)) is not None for e in entries):
