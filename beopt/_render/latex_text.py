@@ -49,9 +49,10 @@ def _command(letter: str) -> str | None:
     """The letter in ASCII, or None if LaTeX's own fonts lack it."""
     if letter in _COMMANDS or letter.isascii():
         return _COMMANDS.get(letter, letter)
-    base, *marks = unicodedata.normalize("NFD", letter)
-    if base.isascii() and base.isalpha() and len(marks) == 1 and marks[0] in _ACCENTS:
-        return rf"\{_ACCENTS[marks[0]]}{{{base}}}"
+    parts = unicodedata.normalize("NFD", letter)
+    base, mark = parts[0], parts[1:]
+    if base.isascii() and base.isalpha() and mark in _ACCENTS:
+        return rf"\{_ACCENTS[mark]}{{{base}}}"
     return None
 
 

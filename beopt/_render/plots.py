@@ -179,7 +179,7 @@ def _draw_triangle(figure: Figure, axes: Axes, panel: Triangle) -> None:
     sizes = np.array(panel.sizes)
     sizes[np.tril_indices(count, -1)] *= 0.995  # so that a tie takes the colour of its side
     edge = np.arange(count + 1) - 0.5
-    fade = np.where(np.tri(count), 1.0, 0.3)
+    fade: Any = np.where(np.tri(count), 1.0, 0.3)
     image = axes.pcolormesh(edge, edge, sizes, cmap=_SIZES, vmin=0, vmax=2, alpha=fade)
     image.set_rasterized(count > 2 * _MOST_NAMES)  # too many cells for a file of shapes
     axes.set(aspect=1, ylim=(edge[-1], edge[0]))

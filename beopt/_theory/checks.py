@@ -2,6 +2,7 @@
 
 import math
 import sys
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Any
@@ -49,9 +50,14 @@ class Check(Displayable):
         return [Section(f"{self.name}: {self.verdict}", lines)]
 
 
+def listing(items: Sequence[str]) -> str:
+    """Such as "a, b and c"."""
+    return " and ".join(present(", ".join(items[:-1]), items[-1]))
+
+
 def full_claim(check: Check) -> str:
     """The statement, with its hypotheses and its probability."""
-    needs = f"needs {' and '.join(check.hypotheses)}" if check.hypotheses else ""
+    needs = f"needs {listing(check.hypotheses)}" if check.hypotheses else ""
     chance = f"with probability {check.probability:g}" if check.probability else ""
     return "; ".join(present(check.statement, needs, chance))
 

@@ -14,6 +14,7 @@ from beopt._learners.tight_beta import exact_tight_beta
 from beopt._measures.dimension.result import bracket
 from beopt._model.classes.listed import Listed
 from beopt._model.residuals import residual_range, target_range
+from beopt._runtime.sections import counted
 from beopt._runtime.tolerances import NOISE
 from beopt._theory import hypotheses
 from beopt._theory.checks import (
@@ -37,7 +38,7 @@ def policy_loss(e: Evidence) -> Check:
     if not e.policy_losses:
         return replace(check, note=_NO_RUN)
     left, right = max(e.policy_losses, key=lambda sides: (abs(sides[0] - sides[1]), abs(sides[0])))
-    note = f"in rationals, on {len(e.policy_losses)} functions"
+    note = f"in rationals, on {counted(len(e.policy_losses), 'function')}"
     return judged(check, (left, left), (right, right), left == right, left != right, note)
 
 
@@ -109,7 +110,7 @@ def _regret(e: Evidence, check: Check, family: str, deviation: float) -> Check:
         regret_bound(dimension, loads, episodes, size) + size * deviation
         for dimension, size in ((d.lower, e.trace.largest_residual), (d.upper, e.residual_bound))
     )
-    note = f"K = {episodes}, d = {bracket(d)}; uses this run's own errors, so is no √K guarantee"
+    note = f"K = {episodes}, d = {bracket(d)}; from this run's errors, so not the √K theorem"
     return at_most(
         resting_on(check, d), (e.golf.exact_regret,) * 2, (low * _DOWN, high * _UP), note
     )

@@ -16,7 +16,7 @@ from beopt._measures.ratios import ratio_bracket
 from beopt._measures.sec.coefficient import sec_within
 from beopt._measures.star.number import star_within
 from beopt._model.classes.listed import Listed
-from beopt._model.residuals import backups
+from beopt._model.residuals import backups, residual_sizes
 from beopt._runtime.budget import Budget, Stop
 from beopt._theory import hypotheses
 from beopt._theory.checks import Check, Verdict, at_most, judged, resting_on, unmet, worst
@@ -27,9 +27,11 @@ _LOG_ROUNDS = 4  # T = 16, so that log₂T is exact
 _FIRST_WIDTH = 8  # a search for the SEC that is this narrow nearly always decides the check
 
 
-def _eluder(e: Evidence, task: str, values: Any, eps: Fraction, base: int | str) -> DimensionResult:
+def _eluder(
+    e: Evidence, task: str, values: Any, eps: Fraction, base: int | str, share: float = _SHARE
+) -> DimensionResult:
     question = eluder_question(values, base=base)
-    return e.once(task, partial(solve, question, eps, "auto", threads=e.threads), _SHARE)
+    return e.once(task, partial(solve, question, eps, "auto", threads=e.threads), share)
 
 
 def _coverability(e: Evidence, family: str) -> CoverabilityResult:
@@ -38,17 +40,26 @@ def _coverability(e: Evidence, family: str) -> CoverabilityResult:
 
 
 def star_vs_eluder(e: Evidence) -> Check:
-    """The best base can only raise the right side, and would take one search for each function."""
-    statement = "star(ε) ≤ dim_E(ε), at the step and with the base of the largest star"
+    """The best base can only raise the right side, and would take one search for each function.
+
+    A larger star than the one found could have another step and base, so the left side is the size
+    of this star, and not the bracket on the star number.
+    """
+    statement = "star(ε) ≤ dim_E(ε), for the largest star found, with its step and its base"
     check = Check("star-vs-eluder", statement, (hypotheses.LISTED,))
     if failed := unmet(check, isinstance(e.structure, Listed)):
         return failed
     star = e.once("star number", partial(star_within, e.functions, e.eps, "any"), _SHARE)
     assert isinstance(e.structure, Listed)
     values = e.structure.table(star.step or 0)
-    eluder = _eluder(e, "eluder dimension about the star's base", values, e.eps, star.base or 0)
-    sides = (star.lower, star.upper), (eluder.lower, eluder.upper)
-    return at_most(resting_on(check, eluder), *sides)
+    note = "" if star.closed else f"the star number itself is {bracket(star)}"
+    for task, share in (("eluder sequence", _SHARE / 10), ("eluder dimension", _SHARE)):
+        eluder = _eluder(e, f"{task} about the star's base", values, e.eps, star.base or 0, share)
+        sides = (star.lower, star.lower), (eluder.lower, eluder.upper)
+        result = at_most(resting_on(check, eluder), *sides, note)
+        if result.verdict is not Verdict.UNDECIDED:
+            break
+    return result
 
 
 def eluder_vs_size(e: Evidence) -> Check:
@@ -87,6 +98,8 @@ def _residuals_within_one(e: Evidence, inner: Listed, budget: Budget) -> bool | 
     with budget.guard():
         for h in range(e.mdp.shape[0]):
             budget.check()
+            if residual_sizes(e.mdp, inner, h).max() <= 1:
+                continue
             layers = inner.layers[h].reshape(len(inner.layers[h]), -1)
             targets = backups(e.mdp, inner, h, budget)
             if inner.free_steps:  # the extremes of each pair meet in some member

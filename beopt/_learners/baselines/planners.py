@@ -92,5 +92,6 @@ class EpsilonGreedy(Planner):
 
     def backup(self, h: int, values: Floats) -> tuple[Indices, Floats]:
         q = self.experience.mean_targets(h, values).reshape(self.experience.shape[1:])
-        lots, explores = self._rng.random(q.shape), self._rng.random(len(q)) < self._epsilon
+        lots = self._rng.random(self.experience.shape[1:])
+        explores = self._rng.random(len(q)) < self._epsilon
         return np.where(explores, lots.argmax(axis=1), _best_actions(q, lots)), q.max(axis=1)

@@ -132,7 +132,7 @@ class Report(Displayable):
         places, bounds = zip(*self.regret_bound)
         curves = [
             Series(episodes, np.where(regret > 0, regret, np.nan), "regret"),
-            Series(places, bounds, "golf-regret bound", "reference"),
+            Series(places, bounds, "bound from this run's errors", "reference"),
         ]
         bounded = Panel("episode", "cumulative regret", curves, "log", "log")
         return Chart("GOLF's regret against its bound", [self.golf.__chart__().panels[0], bounded])

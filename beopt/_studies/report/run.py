@@ -85,8 +85,7 @@ def report(
     e.dimension("eluder", e.eps)
 
     e.allow(_HEADLINE_SHARE)
-    smallest = e.eps / 10 if listed else e.eps  # below ε, a continuous class is seldom settled
-    stairs = e.profile("greedy", smallest) if profile else None
+    stairs = e.profile("greedy", e.eps / 10 if listed else _settled_scale(e)) if profile else None
 
     # Nothing is solved from here on, so each answer has gained all that it can from the others.
     checks = verification(e, with_rates=True)
@@ -117,6 +116,12 @@ def _olive(e: Evidence) -> OliveRun:
         return e.sampled_olive
     except InputError:  # more samples than can be drawn
         return e.exact_olive
+
+
+def _settled_scale(e: Evidence) -> Fraction:
+    """A continuous class's profile goes below ε only as far as an answer has already closed."""
+    scales = e.omega, e.eps / e.mdp.shape[0]
+    return min([e.eps, *(eps for eps in scales if e.dimension("greedy", eps).closed)])
 
 
 def _regret_curve(e: Evidence) -> tuple[tuple[int, float], ...]:

@@ -1,5 +1,7 @@
 """The sentences that open a report: the dimension, the guarantees, and what the learners did."""
 
+from collections import Counter
+
 from beopt._exact.numbers import show
 from beopt._learners.golf_run import GolfRun, remarks_on_beta
 from beopt._learners.olive_run import OliveRun
@@ -7,11 +9,16 @@ from beopt._measures.dimension.result import Bracket
 from beopt._runtime.budget import Stop
 from beopt._runtime.sections import counted, present, rounded, with_decimal
 from beopt._theory.assumptions import Assumptions
-from beopt._theory.checks import Verdict
+from beopt._theory.checks import Verdict, listing
 from beopt._theory.evidence import Evidence
 from beopt._theory.verify import Verification
 
 _PROVEN_WIDTHS = "default", "tight"
+_VERBS = {
+    Verdict.HOLDS: ("holds", "hold"),
+    Verdict.NOT_APPLICABLE: ("does not apply", "do not apply"),
+    Verdict.UNDECIDED: ("is undecided", "are undecided"),
+}
 _WHY_OPEN = {
     Stop.TIME_LIMIT: "the time ran out; a larger budget and time limit may close it",
     Stop.INTERRUPTED: "the search was interrupted",
@@ -26,7 +33,7 @@ def summary(e: Evidence, olive: OliveRun, checks: Verification) -> tuple[str, ..
     paragraphs = (
         _dimensions(e),
         _guarantees(e.assumptions, proven_beta=e.golf.beta_source in _PROVEN_WIDTHS),
-        _golf(e.golf),
+        _golf(e.golf, e.episodes),
         [_olive(olive)],
         _checks(checks),
     )
@@ -88,17 +95,20 @@ def _guarantees(found: Assumptions, proven_beta: bool) -> list[str]:
     ]
 
 
-def _golf(run: GolfRun) -> list[str]:
+def _golf(run: GolfRun, planned: int) -> list[str]:
+    ending = _sentence(run.message)
+    if run.stop == Stop.TIME_LIMIT:
+        ending = f"The time ran out before the {counted(planned, 'episode')} planned."
     if not run.episodes:
-        return [f"GOLF played no episode ({run.stop})."]
+        return ["GOLF played no episode.", ending]
     regret, length = rounded(float(run.exact_regret)), counted(run.episodes, "episode")
     total = f"GOLF's regret was {regret} in {length}"
-    if fifth := run.episodes // 5:
+    if (fifth := run.episodes // 5) and run.exact_regret:
         first, last = run.regret[fifth - 1], run.regret[-1] - run.regret[-fifth - 1]
-        total += (
-            f": {first / fifth:.3g} each in the first fifth, and {last / fifth:.3g} in the last"
-        )
-    return [f"{total}.", _sentence(run.message), *map(_sentence, remarks_on_beta(run))]
+        total += f": {first / fifth:.3g} per episode in the first fifth"
+        total += f", and {last / fifth:.3g} in the last"
+    width = f"It used β = {rounded(run.beta)}."
+    return [f"{total}.", ending, width, *map(_sentence, remarks_on_beta(run))]
 
 
 def _olive(run: OliveRun) -> str:
@@ -113,21 +123,26 @@ def _olive(run: OliveRun) -> str:
 
 
 def _checks(checks: Verification) -> list[str]:
-    verdicts = [check.verdict for check in checks]
-    parts = [f"{verdicts.count(Verdict.HOLDS)} hold"]
-    parts.append(f"{verdicts.count(Verdict.NOT_APPLICABLE)} do not apply")
-    if checks.undecided:
-        parts.append(f"{len(checks.undecided)} stayed undecided")
-    broken = ", ".join(check.name for check in checks.violated)
-    parts.append(f"and these are VIOLATED: {broken}" if broken else "and none is violated")
-    measured = (
-        "The check golf-regret uses the errors measured in this run, so it can hold while regret "
-        "grows linearly. The √K theorem is golf-theorem."
-    )
-    return [
-        f"Of {len(checks)} checks of the theory, {', '.join(parts)}.",
-        measured if checks["golf-regret"].verdict is Verdict.HOLDS else "",
+    counts = Counter(check.verdict for check in checks)
+    parts = [
+        f"{counts[verdict]} {one if counts[verdict] == 1 else several}"
+        for verdict, (one, several) in _VERBS.items()
+        if counts[verdict]
     ]
+    broken = ", ".join(check.name for check in checks.violated)
+    parts.append(f"these are VIOLATED: {broken}" if broken else "none is violated")
+    sentences = [f"Of {len(checks)} checks of the theory, {listing(parts)}."]
+    if checks["golf-regret"].verdict is Verdict.HOLDS:
+        theorem = checks["golf-theorem"]
+        outcome = {
+            Verdict.HOLDS: "holds too",
+            Verdict.NOT_APPLICABLE: f"is not checked here ({theorem.note})",
+        }.get(theorem.verdict, f"is {theorem.verdict}")
+        sentences.append(
+            "The check golf-regret uses the errors measured in this run, so it can hold while "
+            f"regret grows linearly. The √K theorem is golf-theorem, which {outcome}."
+        )
+    return sentences
 
 
 def _sentence(message: str) -> str:
