@@ -1,6 +1,7 @@
 """The bounds that relate the dimensions and the rank. docs/constants.md derives them."""
 
 import math
+from dataclasses import replace
 from fractions import Fraction
 
 from beopt._exact.numbers import sqrt_above
@@ -36,14 +37,18 @@ def _determinant(
         return d * (math.log(growth(length, d).numerator) - math.log(growth(length, d).denominator))
 
     circular = n.upper_source == "determinant" and not n.closed  # that bound is this inequality
-    return judged(
+    sizes = f"n = {bracket(n)}, d = {ranks[0]}, ζ = {float(sqrt_above(zeta_squared)):.4g}"
+    result = judged(
         resting_on(check, n),
         (n.lower * math.log(1.5), n.upper * math.log(1.5)),
         (log_right(n.lower, ranks[0]), log_right(n.upper, ranks[1])),
         not circular and obeyed(n.upper, ranks[0]),
         not obeyed(n.lower, ranks[1]),
-        f"n = {bracket(n)}, d = {ranks[0]}, ζ = {float(sqrt_above(zeta_squared)):.4g}",
+        sizes,
     )
+    if circular and result.verdict is Verdict.UNDECIDED:
+        return replace(result, note=f"{sizes}; n's upper bound comes from this very inequality")
+    return result
 
 
 _DETERMINANT = "is 0, or n·ln(3/2) < d·ln(1 + nζ²/(dε²))"

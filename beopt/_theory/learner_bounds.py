@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from beopt._exact.numbers import show, sqrt_above
+from beopt._exact.numbers import sqrt_above
 from beopt._learners.golf_run import steps_of
 from beopt._learners.olive import ALL_ELIMINATED, MAX_PHASES
 from beopt._learners.tight_beta import exact_tight_beta
 from beopt._measures.dimension.result import bracket
 from beopt._model.classes.listed import Listed
 from beopt._model.residuals import residual_range, target_range
-from beopt._runtime.sections import counted
+from beopt._runtime.sections import counted, rounded
 from beopt._runtime.tolerances import NOISE
 from beopt._theory import hypotheses
 from beopt._theory.checks import (
@@ -206,6 +206,6 @@ def olive_phases(e: Evidence) -> Check:
     accuracy = run.phases[-1].gap if run.phases else 0
     ended, loss = not run.stop and phases <= most, run.suboptimality or 0
     holds, violated = ended and loss <= e.eps, not ended or loss - e.eps > accuracy
-    note = run.message or f"d = {run.dimension}, suboptimality {show(loss)}"
+    note = run.message or f"d = {run.dimension}, suboptimality {rounded(float(loss))}"
     result = judged(_with_run(check, e), (phases, phases), (most, most), holds, violated, note)
     return excused(result, e.assumptions.realizability)

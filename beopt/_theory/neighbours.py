@@ -12,12 +12,12 @@ from beopt._measures.coverability import CoverabilityResult, coverability_within
 from beopt._measures.dimension.api import eluder_question
 from beopt._measures.dimension.result import DimensionResult, bracket
 from beopt._measures.dimension.solving import solve
-from beopt._measures.ratios import ratio_bracket
 from beopt._measures.sec.coefficient import sec_within
 from beopt._measures.star.number import star_within
 from beopt._model.classes.listed import Listed
 from beopt._model.residuals import backups, residual_sizes
 from beopt._runtime.budget import Budget, Stop
+from beopt._runtime.sections import interval
 from beopt._theory import hypotheses
 from beopt._theory.checks import Check, Verdict, at_most, judged, resting_on, unmet, worst
 from beopt._theory.evidence import Evidence
@@ -123,10 +123,11 @@ def sec_vs_coverability(e: Evidence) -> Check:
     cover = _coverability(e, "greedy")
     factor = 2 * (2 + _LOG_ROUNDS)
     right = factor * cover.lower, factor * cover.upper
+    note = f"C = {interval((float(cover.lower), float(cover.upper)))}"
     for widest in (_FIRST_WIDTH, math.inf):
         find = partial(sec_within, e.mdp, e.functions, rounds, "greedy", e.kind, widest=widest)
         sec = e.once(f"SEC, keeping {widest} states", find, _SHARE)
-        result = at_most(check, (sec.lower, sec.upper), right, f"C = {ratio_bracket(cover)}")
+        result = at_most(check, (sec.lower, sec.upper), right, note)
         if result.verdict is not Verdict.UNDECIDED or sec.stop is not Stop.SIZE_LIMIT:
             break
     return result

@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from beopt._errors import InputError
+from beopt._measures.dimension.result import Bracket
 from beopt._model.classes.parametric import Parametric
 from beopt._model.classes.structure import structure
 from beopt._theory.evidence import Evidence
@@ -61,24 +62,30 @@ def rates(e: Evidence) -> tuple[Rate, ...]:
         needs_completeness=False,
     )
 
-    def smaller(scale: Fraction) -> int:
-        return min(e.dimension(family, scale).upper for family in ("greedy", "dirac"))
+    def smaller(scale: Fraction) -> tuple[int, int]:
+        both = [e.dimension(family, scale) for family in ("greedy", "dirac")]
+        return min(x.lower for x in both), min(x.upper for x in both)
 
     rows = [
         ("GOLF regret", regret, smaller(e.omega)),
-        ("GOLF regret, low eluder", regret, e.dimension("eluder", e.omega).upper),
+        ("GOLF regret, low eluder", regret, _ends(e.dimension("eluder", e.omega))),
         ("GOLF episodes", golf, smaller(fine)),
-        ("GOLF episodes, low rank", golf, e.rank().upper),
-        ("OLIVE episodes", olive, e.dimension("greedy", fine).upper),
-        ("OLIVE episodes, low rank", olive, e.rank().upper),
+        ("GOLF episodes, low rank", golf, _ends(e.rank())),
+        ("OLIVE episodes", olive, _ends(e.dimension("greedy", fine))),
+        ("OLIVE episodes, low rank", olive, _ends(e.rank())),
     ]
     if isinstance(inner := structure(e.functions), Parametric):
-        rows.insert(1, ("GOLF regret, linear", linear, inner.dimension))
-    return tuple(_rate(e, name, form, max(1, d)) for name, form, d in rows)
+        rows.insert(1, ("GOLF regret, linear", linear, (inner.dimension, inner.dimension)))
+    return tuple(_rate(e, name, form, *ends) for name, form, ends in rows)
 
 
-def _rate(e: Evidence, name: str, form: _Form, d: int) -> Rate:
-    notes = []
+def _ends(result: Bracket) -> tuple[int, int]:
+    return result.lower, result.upper
+
+
+def _rate(e: Evidence, name: str, form: _Form, lower: int, upper: int) -> Rate:
+    d = max(1, upper)
+    notes = [f"d is the upper end of {lower}..{upper}"] if lower < upper else []
     if not e.assumptions.realizable:
         notes.append("needs realizability")
     if form.needs_completeness and not e.assumptions.complete:

@@ -1,6 +1,7 @@
 """Making a report: what is computed, in which order, and with how much of the time."""
 
 from collections.abc import Callable
+from fractions import Fraction
 from typing import Any
 
 from beopt._errors import InputError

@@ -57,6 +57,8 @@ def _dimensions(e: Evidence) -> list[str]:
         if result.stop and not result.closed:
             why = _WHY_OPEN.get(result.stop, result.stop)
             sentences.append(f"The {family} one is open because {why}.")
+            if result.nearer:
+                sentences.append(f"Its {result.nearer} end is likely the nearer.")
         if result.proof == "numerical":
             sentences.append(f"The {family} upper bound trusts a floating-point solver.")
     if greedy.lower > (pairs := e.mdp.shape[1] * e.mdp.shape[2]):
