@@ -12,6 +12,7 @@ import numpy as np
 from beopt._exact.arrays import Floats
 
 _RANK_NOISE = 1e-13  # a direction that no distribution has this share of is rounding
+_NEGLIGIBLE = 1e-6  # of the scale: the most that such a direction may add to a mean
 _ROUNDS = 30
 _MOST_CORNER_BITS = 13
 
@@ -28,12 +29,15 @@ def span_of(rows: Floats, extent: Floats, ball: int) -> Span:
 
     The first `ball` entries of every vector have length at most 1.
     """
-    used = (rows * extent).any(axis=0)
     sized = rows * extent
+    used = np.count_nonzero(sized, axis=0) > 0
     lengths = np.linalg.norm(sized, axis=1, keepdims=True)
-    directions = np.linalg.qr(sized / np.where(lengths > 0, lengths, 1), mode="r")
-    _, singular, axes = np.linalg.svd(directions, full_matrices=False)
-    basis = axes[: max(1, int((singular > _RANK_NOISE).sum()))] * used
+    if _RANK_NOISE * lengths.max() > _NEGLIGIBLE:
+        basis = np.eye(len(extent))[used]
+    else:
+        directions = np.linalg.qr(sized / np.where(lengths > 0, lengths, 1), mode="r")
+        _, singular, axes = np.linalg.svd(directions, full_matrices=False)
+        basis = axes[: max(1, int((singular > _RANK_NOISE).sum()))] * used
     inside = np.divide(1, extent, out=np.zeros(len(extent)), where=used)
     # With weights w on the blocks that sum to 1, √w·(vector / extent) has length at most 1.
     roots = np.sqrt(_block_weights(basis, ball))
@@ -74,4 +78,4 @@ def _tightened(span: Span, corners: Floats) -> Span:
     root *= np.sqrt(squares.max()) * (1 + 1e-10)
     if not 0 < np.linalg.det(root) < 1:
         return span
-    return Span(span.to_points @ root, np.linalg.solve(root, span.to_witness))
+    return Span(span.to_points @ root, np.linalg.solve(root, span.to_witness).astype(float))
