@@ -78,8 +78,8 @@ class Oracle:
         if self.is_ball:
             self.sizes = np.linalg.norm(self.lifted, axis=1)
         direct = programs.margin_in_ball if self.is_ball else programs.margin_by_clarabel
-        self._solvers: list[Callable[..., Solution]] = [direct] * (not through_cvxpy)
-        self._solvers.append(programs.margin_by_cvxpy)
+        solvers: list[Callable[..., Solution]] = [direct, programs.margin_by_cvxpy]
+        self._solvers = solvers[1:] if through_cvxpy else solvers
         self._pool: list[Floats] = [np.zeros(0)] * _POOL
         self._pool_vectors = np.zeros((_POOL, lifted.shape[1]))
         self._found, self.has_failed = 0, False

@@ -41,7 +41,7 @@ def packed(
         np.zeros((len(pieces), widest, len(to_witness))),
         np.zeros((len(pieces), 2, widest)),
     )
-    blocks, cones, layout, end = [np.zeros((0, widest + 1))], [], [], 0
+    blocks, cones, layout, end = [np.zeros((0, widest + 1))], list[list[int]](), [], 0
     for k, piece in enumerate(pieces):
         width = piece.box.shape[1]
         maps[k, :width], boxes[k, :, :width] = piece.map.T, piece.box
@@ -69,7 +69,7 @@ def packed(
 def _linear(body: Body, to_witness: Floats, least_share: float) -> _Linear:
     """Without the variables that nothing depends on, and without τ where that is possible."""
     affine = to_witness @ body.expand
-    needed = np.vstack([affine, body.rows, *body.balls]).any(axis=0)
+    needed = np.count_nonzero(np.vstack([affine, body.rows, *body.balls]), axis=0) > 0
     needed[-1] = True
     box = np.stack([body.low, body.high])[:, needed[:-1]]
     affine, rows = affine[:, needed], body.rows[:, needed]

@@ -1,5 +1,7 @@
 """The compiled test of independence for one window, with the oracle behind it."""
 
+import math
+import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -20,6 +22,7 @@ SLICE = 20_000_000
 _INTERPRETED_SLICE = 100_000
 _ASK_EFFORT = 1_000_000
 _SMALL = 30  # variables, beyond which one test takes the interpreter too long
+_LOADED_BY, _INTERPRETED_UNTIL = 1.5, 6.0  # seconds after the compiler was started
 _SHARED_BATCH = 2_000  # queries, from which threads pay
 _NO_STACK = state.new_stack(1, 1, 1, 1)
 _NO_BATCH = Batch(np.zeros((0, 1, 1)), np.zeros((0, 3), np.int64))
@@ -170,9 +173,31 @@ class Tester:
         return outcomes
 
 
-def is_ready(small: bool = False) -> bool:
-    """Whether the kernel can be called. If not, it is being compiled."""
-    return kernel.run.ready(_EXAMPLE, small)
+class _Readiness:
+    """A cached kernel loads in a second, but its first compilation takes ten.
+
+    Many small questions take the interpreter less than that, so it goes on for a part of the wait.
+    """
+
+    def __init__(self) -> None:
+        self._waiting_since = math.inf
+
+    def __call__(self, small: bool = False) -> bool:
+        """Whether the kernel can be called. If not, it is being compiled."""
+        if small and _LOADED_BY < time.monotonic() - self._waiting_since < _INTERPRETED_UNTIL:
+            return True
+        if not (ready := kernel.run.ready(_EXAMPLE, small)):
+            self._waiting_since = min(self._waiting_since, time.monotonic())
+        return ready
+
+
+is_ready = _Readiness()
+
+
+def compile_convex_search() -> None:
+    """Wait until the kernel is compiled, and so in the cache."""
+    while not is_ready():
+        pass
 
 
 def _queries(parents: Indices, columns: Indices, verdict: int) -> Indices:

@@ -52,6 +52,7 @@ from beopt._sequences.convex.compiled.state import (
 from beopt._solvers.compiler import inlined
 
 _SATISFIED = 1e-3 * CLEAR_MARGIN  # a constraint of unit size may be missed by this much
+_RIDGE = 0.2 * CLEAR_MARGIN  # with less, rounding seems to break the equations of a flat polytope
 
 
 @inlined
@@ -65,7 +66,7 @@ def in_pieces(space: Space, scratch: Scratch, gram: Any, x: Any, slack: float) -
             if verdict == DEPENDENT:
                 return DEPENDENT
             verdict = DEPENDENT
-        if not (mirrored or _factorise(scratch, to_span, gram, width, slack)):
+        if not (mirrored or _factorise(scratch, to_span, gram, width, slack + _RIDGE)):
             return UNSURE
         for i in range(width):
             goal[i] = (1 - 2 * mirrored) * dot(x, to_span[i], len(x))
