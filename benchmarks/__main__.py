@@ -2,7 +2,17 @@
 
 import argparse
 
-from benchmarks import commands, conjectures, dimensions, learners, limits, measures, proofs, tiny
+from benchmarks import (
+    commands,
+    conjectures,
+    continuous,
+    dimensions,
+    learners,
+    limits,
+    measures,
+    proofs,
+    tiny,
+)
 from benchmarks.harness import Log, Row
 
 SUITES = {
@@ -12,6 +22,7 @@ SUITES = {
         *(learners.golf_steps, learners.golf_runs, commands.startup, learners.olive_runs),
         *(dimensions.large_lakes, dimensions.profile, commands.loading, commands.sweep),
         *(dimensions.sizes, learners.step_sizes, limits.time_limits, limits.time_limits_with_files),
+        *(continuous.continuous, continuous.continuous_sizes),
         *(proofs.proofs, tiny.tiny),
         *(measures.measures, conjectures.conjectures),
     )
