@@ -14,8 +14,9 @@ from beopt._runtime.budget import Budget, Stop
 from beopt._solvers.program import Solution
 
 _FIRST_TIGHTENING, _TIGHTENING_GROWTH = 15, 5  # in nodes
+_BOX_PATIENCE = 6  # a box's relaxation starts tighter, so it is tightened this much later
 _MILP_AFTER = 10_000  # nodes; HiGHS supplies only a pattern, which is seldom worth its cost sooner
-_DELAY_DISCOUNT = 0.1
+_DELAY_DISCOUNT = 0.3
 _EASES = (1e-10, -2e-9, -1e-8, -3e-8, -1e-7, -1e-6)
 _NEAR_MISS = 1e-6  # relative to a row's terms: a point this near the set is worth repairing
 _MOST_QUEUED_BYTES = 2**28
@@ -59,7 +60,8 @@ class PatternSearch:
         self._settled = -math.inf  # bounds every node that has left the queue
 
     def run(self) -> None:
-        best, expanded, due = self._best, 0, _FIRST_TIGHTENING
+        best, expanded = self._best, 0
+        due = _FIRST_TIGHTENING * (_BOX_PATIENCE if self._relaxation.is_box else 1)
         self._push(best.upper, self._relaxation.root)
         while self._queue and not best.closed:
             _, _, bound, node = heapq.heappop(self._queue)
@@ -138,7 +140,10 @@ class PatternSearch:
     def _solve(self, node: np.ndarray) -> Solution:
         self._best.nodes += 1
         solution = self._relaxation.solve(node, self._budget)
-        if not self._leaves:
+        if self._leaves or solution.x is None:
+            return solution
+        is_leaf = node.sum() == len(node)
+        if is_leaf or not self._relaxation.breaks_a_fit(solution.x, 10 * _NEAR_MISS):
             self._offer(solution)
         return solution
 

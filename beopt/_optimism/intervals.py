@@ -22,7 +22,8 @@ class Layer:
     """One step, cut down to the pairs and states on which the objective or a fit depends.
 
     The fits are stacked: on_theta·θ − on_values·V − offset, with V over the next layer's states.
-    `lead[s, b, a]` bounds f(s, b) − f(s, a), and `allowed[s, a]` says whether a may be greedy.
+    `low[s, a]` and `high[s, a]` bound f(s, a), `lead[s, b, a]` bounds f(s, b) − f(s, a), and
+    `allowed[s, a]` says whether a may be greedy.
     Fit i has the rows from `ends[i]` to `ends[i + 1]`. `theta_low` and `theta_high` bound θ.
     """
 
@@ -39,8 +40,8 @@ class Layer:
     theta_sizes: Floats  # how far each parameter must move to move some value by about 1
     theta_low: Floats
     theta_high: Floats
+    low: Floats = field(init=False)
     high: Floats = field(init=False)
-    value_low: Floats = field(init=False)
     lead: Floats = field(init=False)
     allowed: np.ndarray = field(init=False)
     empty: bool = False  # proven: some value's upper bound is below its lower bound
@@ -57,12 +58,17 @@ class Layer:
         return np.repeat(by_fit, np.diff(self.ends))
 
     @property
+    def value_low(self) -> Floats:
+        return self.low.max(axis=1)
+
+    @property
     def value_high(self) -> Floats:
         return np.maximum(self.high.max(axis=1), self.value_low)
 
     def inherit(self, earlier: "Layer") -> None:
         own = np.searchsorted(self.states, earlier.states)
         self.lead[own] = np.minimum(self.lead[own], earlier.lead)
+        self.low[own] = np.maximum(self.low[own], earlier.low)
         self.high[own] = np.minimum(self.high[own], earlier.high)
         self.allowed &= (self.lead >= 0).all(axis=2)
 
@@ -134,7 +140,7 @@ def _layer(
         free &= tops == tops.max(axis=1, keepdims=True)
         spare = free.any(axis=1)
         layer.allowed[spare] = np.eye(actions, dtype=bool)[free[spare].argmax(axis=1)]
-    layer.high, layer.value_low = greatest(features), (-greatest(-features)).max(axis=1)
+    layer.low, layer.high = -greatest(-features), greatest(features)
     layer.empty = bool((greatest(design) + greatest(-design) < 0).any())
     return layer
 

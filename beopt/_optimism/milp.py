@@ -13,7 +13,7 @@ def pattern_model(relaxation: Relaxation) -> Any:
 
     For a tabular class i is the pair s·A + a. Entries that nothing depends on are left out.
     """
-    program, tabular = relaxation.program, relaxation.functions.entry_box(0) is not None
+    program, tabular = relaxation.program, relaxation.is_box
     places = list(zip(relaxation.steps.tolist(), relaxation.states.tolist()))
     model = pyo.ConcreteModel(name="optimistic_step")
     model.theta = pyo.Var(

@@ -52,6 +52,7 @@ class Blocks(NamedTuple):
     floors: slice  # V ≥ f(a), for each state and action; an equation once a is the only action
     leads: slice  # V ≤ f(a) + Σ_b lead[b, a]·z_b, for each action that is open
     heights: slice  # V ≤ Σ_a high[a]·z_a, for each state with open actions
+    sums: slice  # V ≤ Σ_a f(a) − Σ_a low[a]·(1 − z_a), for the same states if the class is a box
     choices: slice  # Σ_a z_a = 1, for the same states
     fits: slice  # the fits that need no cone
     region: slice  # the inequalities of the class
@@ -84,7 +85,7 @@ class Relaxation:
 
         `earlier` is the relaxation of some of the same fits, whose bounds therefore still hold.
         """
-        self.functions = functions
+        self.functions, self.is_box = functions, functions.entry_box(0) is not None
         horizon, states, actions = functions.shape
         keep = np.zeros((horizon, states), dtype=bool) if pinned is None else pinned.copy()
         keep[0] |= start > 0
@@ -149,7 +150,7 @@ class Relaxation:
         return [x[self._theta(h)] for h in range(len(self.layers))]
 
     def _maximum_rows(self, width: int) -> list[_Rows]:
-        """The floors, leads, heights and choices of `Blocks`."""
+        """The floors, leads, heights, sums and choices of `Blocks`."""
         count, actions = self.root.shape
         state, action = np.nonzero(self.open)
         columns, undecided = self.weights[self.open], self.open.any(axis=1)
@@ -172,8 +173,22 @@ class Relaxation:
             floors,
             _at_most(leads[self.open], 0),
             _at_most(heights[undecided], 0),
+            self._sum_rows(),
             _Rows(choices[undecided], ones, ones),
         ]
+
+    def _sum_rows(self) -> _Rows:
+        """They keep V from rising when every f(a) is at the bottom of its range.
+
+        Features seldom let all the actions be there at once, so they are left out for those.
+        """
+        self._sum_states = states = self._open_states[: None if self.is_box else 0]
+        own = self.open[states]
+        low = np.concatenate([layer.low for layer in self.layers])[states] * own
+        sums = -(own[..., None] * self.action_values[states]).sum(axis=1)
+        sums[np.nonzero(own)[0], self.weights[states][own]] = -low[own]
+        sums[np.arange(len(states)), self.values[states]] = 1
+        return _at_most(sums, -low.sum(axis=1))
 
     def _fit_constraints(self, width: int) -> tuple[_Rows, list[Cone]]:
         """A fit with one row, or with radius 0, is linear. Any other is a cone."""
@@ -236,6 +251,7 @@ class Relaxation:
         rows, columns = np.ones(len(whole.matrix), bool), np.ones(len(whole.lower), bool)
         columns[self.weights[self.open]] = rows[self.blocks.leads] = still_open
         rows[self.blocks.heights] = rows[self.blocks.choices] = undecided[self._open_states]
+        rows[self.blocks.sums] = undecided[self._sum_states]
         row_upper = whole.row_upper.copy()
         row_upper[self.blocks.floors][(node & ~undecided[:, None]).ravel()] = 0
         program = Program(
@@ -270,6 +286,15 @@ class Relaxation:
         ]
         return np.stack(layers).reshape(self.functions.shape)
 
+    def breaks_a_fit(self, x: Floats, share: float) -> bool:
+        """Whether a linear fit is off by this share of the values, once each V is a maximum."""
+        program, fits, x = self.program, self.blocks.fits, x.copy()
+        values = self.action_values @ x
+        x[self.values] = values.max(axis=1)
+        rows = program.matrix[fits] @ x
+        surplus = np.maximum(rows - program.row_upper[fits], program.row_lower[fits] - rows)
+        return bool(surplus.max(initial=0) > share * max(1.0, np.abs(values).max()))
+
     def repaired(self, x: Floats, most: float) -> Floats:
         """`function(x)`, moved a little so that rounding leaves it inside the fits."""
         return repaired(self.functions, self.layers, self.thetas(x), most)
@@ -284,5 +309,8 @@ class Relaxation:
         """How much the objective gains from each state's V being too high, to first order."""
         assert solution.row_duals is not None
         duals = np.abs(solution.row_duals)
-        pressure = np.bincount(self._lead_states, duals[self.blocks.leads], len(self.states))
-        return pressure + np.bincount(self._open_states, duals[self.blocks.heights], len(pressure))
+        pressure = np.zeros(len(self.states))
+        np.add.at(pressure, self._lead_states, duals[self.blocks.leads])
+        pressure[self._open_states] += duals[self.blocks.heights]
+        pressure[self._sum_states] += duals[self.blocks.sums]
+        return pressure

@@ -17,6 +17,8 @@ def tighten(relaxation: Relaxation, budget: Budget) -> None:
     for h, layer in reversed(list(enumerate(relaxation.layers))):
         if not relaxation.root.any(axis=1).all():
             return
+        if not relaxation.open[relaxation.steps == h].any():
+            continue
         greatest, root = _optimiser(relaxation, budget), relaxation.root.copy()
         for local, state in enumerate(np.flatnonzero(relaxation.steps == h)):
             values = relaxation.action_values[state]
@@ -26,7 +28,9 @@ def tighten(relaxation: Relaxation, budget: Budget) -> None:
                     layer.lead[local, b, a], root[state, b] = lead, lead >= 0
             for a in np.flatnonzero(root[state]) if root[state].sum() > 1 else ():
                 high = greatest(values[a], layer.high[local, a])
-                layer.high[local, a] = max(layer.value_low[local], high)
+                layer.high[local, a] = high = max(layer.value_low[local], high)
+                if relaxation.is_box:
+                    layer.low[local, a] = min(high, -greatest(-values[a], -layer.low[local, a]))
         relaxation.root = root
         relaxation.rebuild()
 

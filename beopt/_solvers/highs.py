@@ -17,6 +17,7 @@ from beopt._solvers import background
 from beopt._solvers.program import FAILED, INFEASIBLE, DualCheck, Program, Solution, row_factors
 
 _STATUS = highspy.HighsModelStatus
+_DUAL, _PRIMAL = 1, 4  # simplex strategies
 _LARGEST_ENTRY = 1e9  # HiGHS refuses 1e15, and is unreliable well before that
 
 
@@ -83,6 +84,8 @@ class LinearSolver:
             return FAILED
         with suppress(_Refused):
             columns = len(upper), self._columns
+            # The last basis stays feasible under a new objective, and dual feasible otherwise.
+            _set(highs, "simplex_strategy", _DUAL if self._aimed else _PRIMAL)
             if not self._aimed:
                 _accepted(highs.changeColsCost(*columns, program.objective * sizes))
                 self._aimed = True
@@ -94,6 +97,7 @@ class LinearSolver:
                 if ran and (solution := self._read(highs, upper)) is not FAILED:
                     return solution
                 _accepted(highs.clearSolver())
+                _set(highs, "simplex_strategy", _DUAL)  # only this one gives a ray
         return FAILED
 
     def _read(self, highs: Any, upper: Floats) -> Solution:

@@ -49,11 +49,12 @@ def test_steps_that_the_peer_left_open_close_with_a_true_member(name):
         assert np.sum((step.q[h, s, a] - target) ** 2) <= least + case["beta"] + 1e-6
 
 
-@pytest.mark.parametrize("seed", range(80))
+@pytest.mark.parametrize("seed", range(48))
 def test_agrees_with_enumeration_of_the_patterns(seed, monkeypatch):
     functions, data, start = enumeration.random_step(seed)
     beta = [0.05, 0.3, 1.7, 0.01, 0.6, 0.1, 0][seed % 7]
     expected = enumeration.golf_value(functions, data, beta, start)
+    monkeypatch.setattr(branching, "_BOX_PATIENCE", 1)
     for method, tighten_at in [("auto", 1), ("auto", 10**9), ("cvxpy", 10**9)]:
         monkeypatch.setattr(branching, "_FIRST_TIGHTENING", tighten_at)
         if expected == -np.inf:

@@ -44,6 +44,7 @@ def test_agrees_with_enumeration_of_the_patterns(seed, monkeypatch):
     groups = itertools.groupby(sorted(data), key=lambda row: row[: 3 if row[0] == 0 else 2])
     batches, zeta = [list(rows) for _, rows in groups], [0.031, 0.207, 0.413][seed % 3]
     expected = enumeration.olive_value(functions, batches, zeta, start)
+    monkeypatch.setattr(branching, "_BOX_PATIENCE", 1)
     for tighten_at, milp_at in ((1, 10**9), (10**9, 10**9), (1, 1)):
         monkeypatch.setattr(branching, "_FIRST_TIGHTENING", tighten_at)
         monkeypatch.setattr(branching, "_MILP_AFTER", milp_at)
