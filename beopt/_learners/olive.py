@@ -91,7 +91,8 @@ def olive(
         same: dict[str, Any] = {"dimension": dimension, "method": method, **overrides}
 
         def pilot(act: int, elim: int, pilot_seed: int) -> OliveRun:
-            own = same | {"samples_act": act, "samples_elim": elim, "time_limit": budget.remaining}
+            own: dict[str, Any] = {"samples_act": act, "samples_elim": elim, **same}
+            own["time_limit"] = budget.remaining
             return olive(mdp, functions, accuracy, False, pilot_seed, kind, risk, most, **own)
 
         sizes = 1, 1  # never used: a run whose time the pilots took plays no phase

@@ -84,9 +84,9 @@ class ContinuousSurvivors:
         """`optimum` with its miss. If floats found no true member, rationals may prove it empty."""
         step = self.optimum(budget, shown=True)
         with budget.guard():
-            if step.q is not None:
+            if (q := step.q) is not None:
                 step = replace(step, miss=math.inf)  # until it is known
-                step = replace(step, miss=self.miss(step.q))
+                step = replace(step, miss=self.miss(q))
             if (step.q is None or step.miss) and not budget.stop:
                 try:
                     if self._exact().any_survivor(step.q, budget) is None:

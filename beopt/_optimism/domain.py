@@ -51,7 +51,7 @@ class Domain:
     @cached_property
     def _radius(self) -> float:
         """A bound on ‖θ‖₂, if one of the balls is a plain one about 0."""
-        identity = np.eye(len(self.low)) if self.balls else None
+        identity = np.eye(len(self.low) if self.balls else 0)
         plain = (b for b in self.balls if np.array_equal(b.matrix, identity) and not b.offset.any())
         return min((ball.radius for ball in plain), default=math.inf)
 

@@ -63,5 +63,8 @@ def all_hold(fits: Sequence[Fit], q: Floats, most: float) -> bool:
 
 def is_borderline(fits: Sequence[Fit], q: Floats | None) -> bool:
     """Whether a function lies on the very edge of fits that are wide enough to have an inside."""
-    wide = (fit for fit in fits if fit.radius > GAP * fit.weights.max())
-    return q is not None and not all(fit.within(q, -FEASIBILITY * fit.sizes(q)) for fit in wide)
+    return q is not None and not all(
+        fit.within(q, -FEASIBILITY * (fit.sizes(q) + np.abs(fit.offset)))
+        for fit in fits
+        if fit.radius > GAP * fit.weights.max()
+    )

@@ -108,7 +108,9 @@ class Units:
             else:
                 value = float(expectation(start, {s: Fraction(firsts[s]) for s in start}))
             rounding = 8 * math.ulp(max(abs(value), abs(self._float_shifts.item(0))))
-        upper = min(self._shifts[0] + self.unit * Fraction(step.upper), self._ceiling)
+        upper = self._shifts[0] + self.unit * Fraction(step.upper)
+        if self._ceiling is not None:
+            upper = min(upper, self._ceiling)
         tolerance = float(self.unit) * step.tolerance + rounding
         return replace(
             step,
@@ -121,10 +123,10 @@ class Units:
         )
 
     @cached_property
-    def _ceiling(self) -> Fraction | float:
+    def _ceiling(self) -> Fraction | None:
         """The top of a box, exactly, so that rounding takes no bound above it."""
         box = self.given.entry_box(0)
-        return math.inf if box is None else box.high.max()
+        return None if box is None else box.high.max()
 
     @cached_property
     def _ends(self) -> Floats | None:

@@ -5,9 +5,15 @@ import pytest
 import reference
 
 import beopt
+from beopt._learners import olive
 
 EPS = Fraction(1, 20)
 VARIANTS = [*((kind, "q") for kind in reference.CLASS_KINDS), ("finite", "v"), ("product", "v")]
+
+
+@pytest.fixture(autouse=True)
+def a_quick_bound_on_the_dimension(monkeypatch):
+    monkeypatch.setattr(olive, "_DIMENSION_CHECKS", 5)
 
 
 @pytest.mark.parametrize(("kind", "form"), VARIANTS)

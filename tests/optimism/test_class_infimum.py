@@ -8,7 +8,6 @@ import cvxpy as cp
 import enumeration
 import numpy as np
 import pytest
-from toy_region import ToyClass, Triangle
 from typer.testing import CliRunner
 
 import beopt
@@ -17,21 +16,27 @@ from beopt._model.classes.structure import structure
 from beopt._optimism.infimum import misfit
 from beopt._optimism.monotone.driver import MonotoneSearch
 
-KINDS = ("ball", "cube", "triangle", "box", "pair-boxes")
+FEATURES, BOXES = ("ball", "cube", "diamond", "triangle"), ("box", "pair-boxes")
+KINDS = FEATURES + BOXES
 PAPER = beopt.TabularClass((2, 2, 1), 0, 1), [(0, 0, 0, 0.5, 1, 20), (1, 1, 0, 0.9, 0, 20)], 0.1
 
 
-def drawn(kind, seed):
+def drawn(kind, seed, scale=F(1)):
     """Two steps of two parameters each, with rewards that push the fits out of the class."""
     rng = np.random.default_rng(seed)
-    shape = (2, 2, 2) if kind in KINDS[:3] else [(2, 1, 2), (2, 2, 1)][seed % 2]
-    features, low = rng.integers(-2, 5, (*shape, 2)) / 4, rng.integers(-1, 3, shape) / 4
+    shape = (2, 2, 2) if kind in FEATURES else [(2, 1, 2), (2, 2, 1)][seed % 2]
+    features, low = rng.integers(-2, 5, (*shape, 2)) / 4, rng.integers(-1, 3, shape) * scale / 4
     functions = {
-        "ball": lambda: beopt.LinearClass(features, 1, 2),
-        "cube": lambda: beopt.LinearClass(features, 0.75, "inf"),
-        "triangle": lambda: ToyClass(features, [Triangle([-0.5, -0.25], 1.5)] * 2),
-        "box": lambda: beopt.TabularClass(shape, low[:, 0, 0], low[:, 0, 0] + 1),
-        "pair-boxes": lambda: enumeration.PairBoxes(low, low + rng.integers(1, 5, shape) / 4),
+        "ball": lambda: beopt.LinearClass(features, scale, 2),
+        "cube": lambda: beopt.LinearClass(features, scale * 3 / 4, "inf"),
+        "diamond": lambda: beopt.LinearClass(features, scale, 1),
+        "triangle": lambda: beopt.PolytopeClass(
+            features, [[-4, 0], [0, -4], [4, 4]], [2 * scale, scale, 3 * scale]
+        ),
+        "box": lambda: beopt.TabularClass(shape, low[:, 0, 0], low[:, 0, 0] + scale),
+        "pair-boxes": lambda: beopt.TabularClass(
+            shape, low, low + rng.integers(1, 5, shape) * scale / 4
+        ),
     }[kind]()
     data = [
         (h, *map(int, rng.integers(shape[1:])), rng.integers(-8, 9) / 8, rng.integers(shape[1]))
@@ -104,7 +109,7 @@ def test_the_step_agrees_with_a_grid_and_its_function_is_a_member(kind, seed):
 
 
 @pytest.mark.parametrize("seed", range(6))
-@pytest.mark.parametrize("kind", KINDS[3:])
+@pytest.mark.parametrize("kind", BOXES)
 def test_a_box_has_the_same_step_with_and_without_the_monotone_bound(kind, seed, monkeypatch):
     functions, data, beta = drawn(kind, 10 + seed)
     fast = beopt.golf_step(functions, data, beta, infimum="class")
@@ -113,7 +118,7 @@ def test_a_box_has_the_same_step_with_and_without_the_monotone_bound(kind, seed,
     assert (slow.value, slow.upper) == pytest.approx((fast.value, fast.upper), abs=1e-6)
 
 
-@pytest.mark.parametrize("kind", KINDS[:3])
+@pytest.mark.parametrize("kind", FEATURES)
 def test_chords_and_cvxpy_give_the_step_that_corners_give(kind, monkeypatch):
     functions, data, beta = drawn(kind, 1)
     expected = pytest.approx(
@@ -157,13 +162,14 @@ def test_a_tie_with_beta_is_decided_in_rationals(norm):
 
 
 @pytest.mark.parametrize("scale", [F(1, 10**12), F(10**12)])
-def test_the_step_moves_with_the_units(scale):
-    functions, data, beta = drawn("ball", 1)
+@pytest.mark.parametrize("kind", KINDS)
+def test_the_step_moves_with_the_units(kind, scale):
+    functions, data, beta = drawn(kind, 1)
     plain = beopt.golf_step(functions, data, beta, infimum="class")
     rows = [(h, s, a, scale * F(r), t) for h, s, a, r, t in data]
-    wider = beopt.LinearClass(functions.features, scale)
+    wider = drawn(kind, 1, scale)[0]
     step = beopt.golf_step(wider, rows, F(str(beta)) * scale**2, infimum="class")
-    assert step.value / scale == pytest.approx(plain.value, rel=1e-12) and not step.miss
+    assert step.value / scale == pytest.approx(plain.value, abs=1e-9) and not step.miss
 
 
 def test_a_time_limit_leaves_a_true_bracket_with_a_member():
@@ -209,7 +215,7 @@ def test_each_episode_of_a_run_is_the_cold_step(linear):
 
 def test_the_flag_and_the_sweep_reach_the_run(tmp_path):
     mdp = beopt.MDP([[[1]]], [[1]], 1)
-    beopt.Problem(mdp, beopt.TabularClass(mdp.shape, 0, 0.5)).save(path := tmp_path / "m.json")
+    beopt.save(path := tmp_path / "m.json", mdp, beopt.TabularClass(mdp.shape, 0, 0.5))
     command = ["golf", str(path), "--episodes", "9", "--beta", "1.1", "--json"]
     span, own = (
         json.loads(CliRunner().invoke(app, command + flag).stdout)

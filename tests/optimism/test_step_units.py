@@ -250,9 +250,10 @@ def test_a_set_that_rationals_cannot_tell_from_empty_is_not_called_solved():
 
 def test_the_exact_check_of_a_step_obeys_the_time_limit(monkeypatch):
     monkeypatch.setattr(Budget, "overdue", property(lambda _: True))
+    box, rows = beopt.TabularClass((2, 1, 1), 0, 1), [(0, 0, 0, 0.5, 0), (1, 0, 0, 0, 0)]
     for step in (
-        beopt.golf_step(arms(1, 1), [(0, 0, 0, 0.5, 0)], 0, time_limit=9),
-        beopt.olive_step(arms(1, 1), [[(0, 0, 0, 0.5, 0)]], 0, time_limit=9),
+        beopt.golf_step(box, rows, 0, time_limit=9),
+        beopt.olive_step(box, [[row] for row in rows], 0, time_limit=9),
     ):
         assert step.stop == "time-limit" and step.upper >= 0.5
         assert step.q is None or step.miss == np.inf

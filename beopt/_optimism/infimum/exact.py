@@ -32,7 +32,11 @@ class _Quadratic(NamedTuple):
         return theta.dot(self.square.dot(theta) - 2 * self.linear) + self.constant
 
     def plus(self, other: "_Quadratic", weight: Fraction) -> "_Quadratic":
-        return _Quadratic(*(mine + weight * theirs for mine, theirs in zip(self, other)))
+        return _Quadratic(
+            self.square + other.square * weight,
+            self.linear + other.linear * weight,
+            self.constant + other.constant * weight,
+        )
 
 
 def least_loss(
@@ -41,7 +45,7 @@ def least_loss(
     """Bounds on the least Σ count·(f(pair) − target)² over the layers f of step h."""
     if functions.entry_box(h) is not None:
         low, high = (bound[pairs] for bound in functions.exact_range(h))
-        outside = np.maximum(np.maximum(low - targets, targets - high), ZERO)
+        outside = np.maximum(np.maximum(low - targets, targets - high), 0)
         return (Fraction((counts * outside).dot(outside)),) * 2
     design = functions.design(h)[pairs]
     weighted = design.T * counts
@@ -123,7 +127,8 @@ def _minimiser(loss: _Quadratic, rows: Exact, limits: Exact, theta: Exact) -> Ex
 
     Ties go to the lowest row, as in Bland's rule.
     """
-    width, active = len(theta), []
+    width = len(theta)
+    active: list[int] = []
     while True:
         checkpoint()
         system = arrays.zeros((width + len(active),) * 2)

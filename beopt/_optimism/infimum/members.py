@@ -44,7 +44,7 @@ def _share_within(inner: Floats, outer: Floats, radius: float) -> float:
     if radius <= 0 or room <= 0:
         return 0.0
     outward = inner @ way
-    return min(1.0, room / (outward + math.sqrt(outward**2 + room * (way @ way))))
+    return min(1.0, float(room / (outward + math.sqrt(outward**2 + room * (way @ way)))))
 
 
 def enclosure(
