@@ -131,23 +131,30 @@ def sparse(values: Iterable[Fraction]) -> Vector:
     return {key: value for key, value in enumerate(values) if value}
 
 
+def products(pairs: Iterable[tuple[Fraction | int, Fraction]]) -> Fraction:
+    """Σ a·b. One common denominator makes it several times quicker than adding fractions."""
+    terms = [(a.numerator * b.numerator, a.denominator * b.denominator) for a, b in pairs]
+    unit = math.lcm(*{below for _, below in terms})
+    return Fraction(sum([above * (unit // below) for above, below in terms]), unit)
+
+
 def combine(terms: Iterable[tuple[Fraction | int, Vector]]) -> Vector:
     """Σ factor·vector."""
-    total: Vector = {}
+    pairs: dict[Any, list[Any]] = {}
     for factor, vector in terms:
         for key, value in vector.items() if factor else ():
-            total[key] = total.get(key, 0) + factor * value
-    return {key: value for key, value in total.items() if value}
+            pairs.setdefault(key, []).append((factor, value))
+    return {key: total for key in pairs if (total := products(pairs[key]))}
 
 
 def dot(vector: Vector, values: Any) -> Fraction:
-    return sum((value * values[key] for key, value in vector.items()), ZERO)
+    return products((value, values[key]) for key, value in vector.items())
 
 
 def mean(witness: Callable[[int], Fraction], law: Law) -> Fraction:
     if len(law) == 1:
         return witness(*law)
-    return sum((mass * witness(point) for point, mass in law.items()), ZERO)
+    return products((mass, witness(point)) for point, mass in law.items())
 
 
 def distinct(vectors: Iterable[Vector]) -> list[Vector]:
@@ -163,7 +170,7 @@ def distribution(masses: Iterable[tuple[int, Fraction]], what: str) -> Law:
 
 def length_above(values: Iterable[Fraction]) -> Fraction:
     """The 2-norm: exact if it is rational, and otherwise rounded up."""
-    square = sum((value * value for value in values), ZERO)
+    square = products((value, value) for value in values)
     whole = square.numerator * square.denominator << 128
     root = math.isqrt(whole)
     return Fraction(root + (root * root < whole), square.denominator << 64)
@@ -197,7 +204,7 @@ class Process:
             key = step, state(row["state"]) * self.actions + action(row["action"])
             require(key not in self._rows, "a transition row occurs twice")
             self._rows[key] = (
-                sum((number(p) * number(r) for _, p, r in triples), ZERO),
+                products((number(p), number(r)) for _, p, r in triples),
                 distribution(((state(t), number(p)) for t, p, _ in triples), "a transition row"),
             )
         for pair in range(states * self.actions):
@@ -241,14 +248,15 @@ class Region(NamedTuple):
         Adding y·(limit − row·θ) with y ≥ 0 can only raise it, and then the rows are forgotten.
         """
         require(all(factor >= 0 for factor in y), "a multiplier is negative")
-        added = sum(factor * limit for factor, (_, limit) in zip(y, rows))
-        rest = combine([(1, direction), *((-factor, row) for factor, (row, _) in zip(y, rows))])
+        used = [(factor, *inequality) for factor, inequality in zip(y, rows) if factor]
+        added = products((factor, limit) for factor, _, limit in used)
+        terms = [(-factor, row) for factor, row, _ in used]
+        rest = combine([(1, direction), *terms]) if terms else direction
         if self.norm == 2:
             return added + self.radius * length_above(rest.values())
         if self.norm == 1:
             return added + self.radius * max(map(abs, rest.values()), default=ZERO)
-        ends = (x * (self.high[i] if x > 0 else self.low[i]) for i, x in rest.items())
-        return added + sum(ends, ZERO)
+        return added + products((x, (self.high if x > 0 else self.low)[i]) for i, x in rest.items())
 
 
 class Functions:
@@ -592,7 +600,7 @@ class Claim:
             y = numbers(given, "the multipliers of an extent", len(rows))
             total = combine((factor, row) for factor, (row, _) in zip(y, rows))
             require(min(y) >= 0 and total == {i: sign}, f"parameter {i} of step {h} has no bound")
-            ends.append(sign * sum((factor * limit for factor, (_, limit) in zip(y, rows)), ZERO))
+            ends.append(sign * products((factor, limit) for factor, (_, limit) in zip(y, rows)))
         require(all(map(operator.le, ends[::2], ends[1::2])), "the polytope is empty")
         return region._replace(low=ends[::2], high=ends[1::2])
 

@@ -1,9 +1,4 @@
-"""Facts of dependence: a cone program suggests the evidence, and the checker's rule judges it.
-
-The program maximises x·z − ε′ over the witnesses z of one piece whose load is within ε′. If that is
-negative, its dual vector is the evidence. It is posed with every box as [−1, 1], and with the
-least scale of the band as the unit.
-"""
+"""Facts of dependence: floats suggest the evidence, and the checker's rule judges it."""
 
 import itertools
 from collections.abc import Callable, Iterator, Sequence
@@ -14,15 +9,16 @@ import numpy as np
 
 from beopt._checker.checker import ZERO, Pattern, Space, Vector, at_most, combine, number
 from beopt._exact.arrays import Floats
+from beopt._proofs.pieces import Piece, made_feasible
 from beopt._proofs.regions import best_multipliers, written
+from beopt._proofs.subsets import Shelf, members, set_of
 from beopt._runtime.budget import Budget
 from beopt._solvers import conic
-from beopt._solvers.program import Program
 
 _MARGIN = 1e-7  # a witness with more than this to spare settles independence; it only costs a fact
-_MOST_CELLS = 1_000_000
 _MOST_RATIO = 10**100  # of a mean to ε, so that its square is a float
-_POOL = 4_000
+_GUESSED_RATIO = 10**6  # beyond it, regressions are lost in rounding
+_POOL = 1_000
 _ROUNDINGS: tuple[Callable[[float], Fraction], ...] = (
     lambda x: Fraction(round(x * 10**4), 10**4),
     lambda x: Fraction(x).limit_denominator(200),  # an exact tie usually has simple multipliers
@@ -33,88 +29,18 @@ _ROUNDINGS: tuple[Callable[[float], Fraction], ...] = (
 
 
 class Fact(NamedTuple):
-    """`law` cannot come after all of `given`. Sets of laws are the bits of an integer."""
+    """`law` cannot come after all of `given`, a set of laws."""
 
     law: int
     given: int
     entry: list[Any]  # as the certificate holds it
 
 
-def members(laws: int) -> list[int]:
-    return [j for j in range(laws.bit_length()) if laws >> j & 1]
+class _Suggestion(NamedTuple):
+    """For each sign and piece: coefficients of the given laws, and then multipliers."""
 
-
-class _Piece:
-    """One convex set of witnesses in floats: the means are `means`·u + `offsets`."""
-
-    def __init__(self, space: Space, pattern: Pattern | None, unit: Fraction) -> None:
-        self.pattern = pattern
-        parts = [space.blocks(x, pattern) for x in space.vectors]
-        offsets = [x.get(("1", 0), ZERO) for x in space.vectors]
-        self.factors: list[list[Fraction]] = []  # from a row's dual to its multiplier, by block
-        self.balls: list[tuple[int, slice]] = []
-        means, rows, limits, width = [], [], [], 0
-        for block, (_, region, inequalities) in enumerate(parts[0]):
-            directions = [part[block][0] for part in parts]
-            used = sorted({i for x in (*directions, *(r for r, _ in inequalities)) for i in x})
-            at_most(len(used) * (len(parts) + len(used)), _MOST_CELLS, "a cone program")
-            middle = {i: (region.low[i] + region.high[i]) / 2 for i in used}
-            half = {i: region.high[i] - middle[i] for i in used}
-            means.append(_scaled(directions, half, [unit] * len(directions)))
-            offsets = [offset + _at(x, middle) for offset, x in zip(offsets, directions)]
-            sizes = [
-                sum(abs(v) * half[i] for i, v in row.items()) + abs(limit - _at(row, middle))
-                or unit
-                for row, limit in inequalities
-            ]
-            rows.append(_scaled([row for row, _ in inequalities], half, sizes))
-            limits += [float((b - _at(a, middle)) / s) for (a, b), s in zip(inequalities, sizes)]
-            self.factors.append([unit / size for size in sizes])
-            if region.norm and used:
-                self.balls.append((region.norm, slice(width, width + len(used))))
-            width += len(used)
-        self.means, self.limits = np.hstack(means), np.array(limits)
-        self.offsets = np.array([float(offset / unit) for offset in offsets])
-        (a, b), (c, d) = rows[0].shape, rows[1].shape
-        self.rows = np.block([[rows[0], np.zeros((a, d))], [np.zeros((c, b)), rows[1]]])
-
-    def program(self, law: int, sign: int, given: list[int], top: float, norm: int) -> Program:
-        """The variables are u, the means of the given laws, ε′, and |·| for each 1-norm."""
-        width, count = self.means.shape[1], len(given)
-        scale = width + count
-        balls = [(p, part, False) for p, part in self.balls]
-        balls += [(norm, slice(width, scale), True)] * bool(count)
-        size = scale + 1 + sum(part.stop - part.start for p, part, _ in balls if p == 1)
-        unit, spare = np.eye(size), scale + 1
-        rows = [self.means[given] @ unit[:width] - unit[width:scale], self.rows @ unit[:width]]
-        limits, cones = [-self.offsets[given], self.limits], []
-        for p, part, is_load in balls:  # the radius is ε′ for the load, and otherwise 1
-            inside, radius = unit[part], unit[scale] * is_load
-            if p == 2:
-                offset = np.eye(len(inside) + 1)[0] * (not is_load)
-                cones.append((np.vstack([radius, inside]), offset))
-                continue
-            sizes, spare = unit[spare : spare + len(inside)], spare + len(inside)
-            rows += [inside - sizes, -inside - sizes, (sizes.sum(axis=0) - radius)[None]]
-            limits += [np.zeros(2 * len(inside)), np.array([float(not is_load)])]
-        upper = np.append(np.ones(width), np.full(size - width, 2 * top))
-        lower = -upper
-        lower[scale], upper[scale] = 1, top
-        row_upper = np.concatenate(limits)
-        row_lower = np.where(np.arange(len(row_upper)) < count, row_upper, -np.inf)
-        objective = sign * self.means[law] @ unit[:width] - unit[scale]
-        return Program(objective, lower, upper, np.vstack(rows), row_lower, row_upper, cones)
-
-
-def _at(row: Vector, point: Vector) -> Fraction:
-    return sum((value * point[i] for i, value in row.items()), ZERO)
-
-
-def _scaled(rows: list[Vector], half: Vector, sizes: Sequence[Any]) -> Floats:
-    values = [
-        [float(row.get(i, 0) * h / s) for i, h in half.items()] for row, s in zip(rows, sizes)
-    ]
-    return np.array(values).reshape(len(rows), len(half))
+    given: list[int]
+    duals: list[Floats]
 
 
 class Dependence:
@@ -127,80 +53,113 @@ class Dependence:
         scales: tuple[Fraction, Fraction],
         budget: Budget,
     ) -> None:
-        at_most(int(max(space.sizes) / scales[0]), _MOST_RATIO, "the ratio of a mean to ε")
+        at_most(ratio := int(max(space.sizes) / scales[0]), _MOST_RATIO, "the ratio of a mean to ε")
         self._space, self._scales, self._budget = space, scales, budget
-        self._top = float(scales[1] / scales[0])
-        pieces = [_Piece(space, pattern, scales[0]) for pattern in patterns]
+        self._top, self._guessing = float(scales[1] / scales[0]), ratio < _GUESSED_RATIO
+        pieces = [Piece(space, pattern, scales[0]) for pattern in patterns]
         self._sides = list(itertools.product(space.signs, pieces))
-        self._facts: list[list[Fact]] = [[] for _ in space.vectors]
-        self._free_after: list[list[int]] = [[] for _ in space.vectors]
-        self._pool = np.zeros((_POOL, len(space.vectors)))  # the costs of witnesses found so far
+        self._facts: list[Shelf[Fact]] = [Shelf() for _ in space.vectors]
+        self._free_after: list[Shelf[None]] = [Shelf() for _ in space.vectors]
+        self._pool = np.zeros((_POOL, len(space.vectors)))  # the costs of the latest witnesses
         self._pooled = 0
         self.near_tie = False
 
     def fact(self, law: int, given: int) -> Fact | None:
         """A fact that rests on some of `given`, or None if the law seems independent of them."""
-        for known in self._facts[law]:
-            if not known.given & ~given:
-                return known
-        if any(not given & ~free for free in self._free_after[law]):
+        if known := self._facts[law].within(given):
+            return known
+        if not (whole := self._suggested(law, members(given))):
             return None
-        if not (found := self._solved(law, members(given))):
-            self._free_after[law].append(given)
+        for suggestion in reversed(self._on_fewer(law, whole)):
+            if fact := self._proven(law, suggestion):
+                self._facts[law].add(fact.given, fact)
+                return fact
+        self.near_tie = True
+        self._free_after[law].add(given, None)
+        return None
+
+    def _on_fewer(self, law: int, whole: _Suggestion) -> list[_Suggestion]:
+        """Ever shorter suggestions, from the weightiest laws. A short fact serves more often."""
+        weights = np.abs([dual[: len(whole.given)] for dual in whole.duals]).max(axis=0)
+        ranked = [whole.given[i] for i in np.argsort(-weights, kind="stable")]
+        found, too_few, enough = [whole], -1, len(ranked)
+        while enough - too_few > 1:
+            count = (too_few + enough) // 2
+            if shorter := self._suggested(law, sorted(ranked[:count])):
+                found.append(shorter)
+                enough = count
+            else:
+                too_few = count
+        return found
+
+    def _suggested(self, law: int, given: list[int]) -> _Suggestion | None:
+        """None if the law seems independent."""
+        if self._free_after[law].covers(set_of(given)):
             return None
-        self._facts[law].append(self._on_fewer(law, *found))
-        return self._facts[law][-1]
-
-    def _on_fewer(self, law: int, fact: Fact, ranked: list[int]) -> Fact:
-        """A fact that rests on fewer laws serves in more places. The weightiest are tried."""
-        for count in range(len(ranked)):
-            if found := self._solved(law, sorted(ranked[:count])):
-                return found[0]
-        return fact
-
-    def _seen_independent(self, law: int, given: list[int]) -> bool:
-        pool = self._pool[: self._pooled]
-        loads = np.maximum(pool[:, given].sum(axis=1), 1)
-        within = loads <= self._top**self._space.claim.norm * (1 + _MARGIN / 10)
-        return bool((within & (pool[:, law] > loads * (1 + _MARGIN))).any())
-
-    def _solved(self, law: int, given: list[int]) -> tuple[Fact, list[int]] | None:
-        """A fact, and the given laws in the order of their weight in it."""
         self._budget.check()
-        if self._seen_independent(law, given):
+        if self._witnessed(law, given, self._pool[: self._pooled]) is not None:
             return None
-        norm, duals = self._space.claim.norm, []
-        for sign, piece in self._sides:
+        norm, duals = self._space.claim.norm, {}
+        for side, (sign, piece) in enumerate(self._sides if self._guessing else ()):
+            excess, coefficients, points = piece.guesses(law, sign, given, self._top, norm)
+            if excess < -_MARGIN:
+                duals[side] = np.append(coefficients, np.zeros(len(piece.limits)))
+            elif self._offered(law, given, piece, points):
+                return None
+        for side, (sign, piece) in enumerate(self._sides):
+            if side in duals:
+                continue
             program = piece.program(law, sign, given, self._top, norm)
             solution = conic.solve(program, self._budget)
             if solution.x is None:
-                solution = conic.solve(_made_feasible(program, len(given)), self._budget)
+                solution = conic.solve(made_feasible(program, len(given)), self._budget)
             if solution.x is None or solution.row_duals is None:
                 self.near_tie = True
+                self._free_after[law].add(set_of(given), None)
                 return None
-            means = piece.means @ solution.x[: piece.means.shape[1]] + piece.offsets
-            self._pool[self._pooled % _POOL] = np.abs(means) ** norm
-            self._pooled += 1
-            if self._seen_independent(law, given):
+            if self._offered(law, given, piece, solution.x[None, : piece.means.shape[1]]):
                 return None
-            duals.append(solution.row_duals)
-        evidence = []
-        for (sign, piece), dual in zip(self._sides, duals):
+            duals[side] = solution.row_duals
+        return _Suggestion(given, [duals[side] for side in range(len(duals))])
+
+    def _offered(self, law: int, given: list[int], piece: Piece, points: Floats) -> bool:
+        """Whether one of these points of the piece is a witness. It then joins the pool."""
+        costs = np.abs(points @ piece.means.T + piece.offsets) ** self._space.claim.norm
+        if (witness := self._witnessed(law, given, costs)) is None:
+            return False
+        self._pool[self._pooled % _POOL] = witness
+        self._pooled += 1
+        return True
+
+    def _witnessed(self, law: int, given: list[int], costs: Floats) -> Floats | None:
+        """A row of `costs` that shows independence. All the laws that it can bear are noted."""
+        counted = np.zeros(costs.shape[1])
+        counted[given] = 1
+        loads, top = costs @ counted, self._top**self._space.claim.norm * (1 + _MARGIN / 10)
+        ceilings = np.minimum(costs[:, law] / (1 + _MARGIN), top)
+        able = np.flatnonzero((loads <= ceilings) & (ceilings >= 1))
+        if not len(able):
+            return None
+        best = able[(loads[able] / ceilings[able]).argmin()]
+        others = costs[best] * (1 - counted)
+        order = others.argsort()
+        borne = order[loads[best] + others[order].cumsum() <= ceilings[best]]
+        self._free_after[law].add(set_of(borne.tolist()), None)
+        return costs[best]
+
+    def _proven(self, law: int, suggestion: _Suggestion) -> Fact | None:
+        given, evidence = suggestion.given, []
+        for (sign, piece), dual in zip(self._sides, suggestion.duals):
             x = combine([(sign, self._space.vectors[law])])
             for part in self._candidates(x, given, piece, dual):
                 if self._space.excess(x, given, piece.pattern, part, self._scales) <= 0:
                     evidence.append(part)
                     break
             else:
-                self.near_tie = True
                 return None
-        weights = np.abs(np.array([dual[: len(given)] for dual in duals])).max(axis=0)
-        fact = Fact(law, sum(1 << j for j in given), [law, given, evidence])
-        return fact, [given[i] for i in np.argsort(-weights, kind="stable")]
+        return Fact(law, set_of(given), [law, given, evidence])
 
-    def _candidates(
-        self, x: Vector, given: list[int], piece: _Piece, dual: Floats
-    ) -> Iterator[Any]:
+    def _candidates(self, x: Vector, given: list[int], piece: Piece, dual: Floats) -> Iterator[Any]:
         """At a tie the solver's multipliers are often not unique, and so not simple fractions.
 
         Then only the coefficients are rounded, and an exact LP gives the multipliers.
@@ -213,25 +172,6 @@ class Dependence:
             terms = ((-number(factor), self._space.vectors[j]) for factor, j in zip(a, given))
             blocks = self._space.blocks(combine([(1, x), *terms]), piece.pattern)
             yield [a, *(best_multipliers(*block) or own for block, own in zip(blocks, y))]
-
-
-def _made_feasible(program: Program, count: int) -> Program:
-    """If no witness of a piece has so small a load, let each mean be missed at a high price.
-
-    The dual vector is then a long one along the ray that shows it.
-    """
-    misses = np.eye(len(program.matrix), count)
-    price = 1e3 * (1 + np.abs(program.objective).sum())
-    reach = 2 * (np.abs(program.matrix[:count]).sum(axis=1) + np.abs(program.row_upper[:count]))
-    return Program(
-        np.append(program.objective, np.full(2 * count, -price)),
-        np.append(program.lower, np.zeros(2 * count)),
-        np.concatenate([program.upper, reach, reach]),
-        np.hstack([program.matrix, misses, -misses]),
-        program.row_lower,
-        program.row_upper,
-        [(np.pad(matrix, ((0, 0), (0, 2 * count))), offset) for matrix, offset in program.cones],
-    )
 
 
 def _rounded(dual: Floats, count: int, factors: list[list[Fraction]]) -> Iterator[list[Any]]:

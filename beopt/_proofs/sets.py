@@ -12,9 +12,10 @@ from fractions import Fraction
 from typing import Any, NamedTuple
 
 from beopt._checker.checker import MOST_STEPS, Pattern, Space, at_most, check_limits
-from beopt._proofs.dependence import Dependence, Fact, members
+from beopt._proofs.dependence import Dependence, Fact
 from beopt._proofs.effort import Effort, Proofs
 from beopt._proofs.regions import written
+from beopt._proofs.subsets import Shelf, members, set_of
 from beopt._runtime.budget import Stop
 
 _MOST_BANDS = 40
@@ -48,7 +49,7 @@ class _Band:
         at_most(len(usable), _MOST_LAWS, "the number of laws")
         self._order = sorted(usable, key=space.sizes.__getitem__)
         self.dependence = Dependence(space, patterns, scales, effort.budget)
-        self._cores: list[list[_Core]] = [[] for _ in space.vectors]  # by each of their laws
+        self._cores: list[Shelf[_Core]] = [Shelf() for _ in space.vectors]  # by each of their laws
         self._limits: dict[int, _Limit] = {}  # by the first law of their suffix
         self.bound, self._written = len(usable), 0
 
@@ -81,7 +82,7 @@ class _Band:
         while free.bit_count() >= need:
             self._effort.budget.check()
             candidates = [law for law in self._order if free >> law & 1]
-            if (limit := self._limits.get(candidates[0])) and limit.most < need:
+            if limit := self._closing(candidates, need):
                 steps.append(("use", limit))
                 break
             if untested:
@@ -100,12 +101,18 @@ class _Band:
                     return False
         return True
 
+    def _closing(self, candidates: list[int], need: int) -> _Limit | None:
+        """A limit on a suffix that leaves too few, even with all the candidates before it."""
+        for before, law in enumerate(candidates[:need]):
+            if (limit := self._limits.get(law)) and before + limit.most < need:
+                return limit
+        return None
+
     def _core(self, valid: int, law: int) -> _Core | None:
         """A core with `law`, among it and a set that seems valid."""
         left = valid | 1 << law
-        for core in self._cores[law]:
-            if not core.laws & ~left:
-                return core
+        if known := self._cores[law].within(left):
+            return known
         facts: dict[int, Fact] = {}
         wanted = [law]
         while wanted:  # follow what the facts rest on, and start again when a law peels off
@@ -118,9 +125,9 @@ class _Band:
                 return None
             else:
                 left, facts, wanted = left & ~(1 << other), {}, [law]
-        core = _Core(sum(1 << j for j in facts), list(facts.values()))
+        core = _Core(set_of(list(facts)), list(facts.values()))
         for j in facts:
-            self._cores[j].append(core)
+            self._cores[j].add(core.laws, core)
         return core
 
     def entry(self) -> dict[str, Any]:
