@@ -20,6 +20,7 @@ SUITES = {
     for suite in (
         *(dimensions.tables_30, dimensions.tables_50, dimensions.tables_100, dimensions.lakes),
         *(learners.golf_steps, learners.golf_runs, commands.startup, learners.olive_runs),
+        *(learners.linear_steps, learners.class_infimum),
         *(dimensions.large_lakes, dimensions.profile, commands.loading, commands.sweep),
         *(dimensions.sizes, learners.step_sizes, limits.time_limits, limits.time_limits_with_files),
         *(continuous.continuous, continuous.continuous_sizes),
