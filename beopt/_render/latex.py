@@ -46,12 +46,17 @@ def _tabulars(section: Section) -> Iterator[str]:
         return
     title = section.title
     margins = sum(math.ceil(width(x) / (_FILL * _PAGE_WIDTH / 2)) for x in (title, *section.lines))
-    for columns in _column_blocks(section):
+    parts = [
+        (rows, columns)
+        for columns in _column_blocks(section)
         for rows in _pages(
             section.rows, columns, _PAGE_LINES - _height(section.header, columns) - margins
-        ):
-            yield _tabular(title, section.header, rows, section.lines, columns)
-            title = f"{section.title} (continued)".strip()
+        )
+    ]
+    for count, (rows, columns) in enumerate(parts, 1):
+        notes = section.lines if count == len(parts) else ()
+        yield _tabular(title, section.header, rows, notes, columns)
+        title = f"{section.title} (continued)".strip()
 
 
 def _column(place: int, section: Section) -> _Column:
@@ -142,5 +147,7 @@ def _tabular(
         lines.append(_line(header, columns) + r" \hline")
     if rows:
         lines += [*(_line(row, columns) for row in rows), r"\hline"]
+    if notes:
+        lines.append(r"\noalign{\smallskip}")
     lines += [_across(note, columns) for note in notes]
     return "\n".join([*lines, "\\end{tabular}\n"])

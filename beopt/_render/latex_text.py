@@ -43,6 +43,21 @@ _ACCENTS = dict(
 _NUMBERS = re.compile(r"[-+./e≈= \d]*\d")
 _EXPONENT = re.compile(r"e([-+]?\d+)")
 _LONGEST_WORD = 12
+_WIDTHS = {
+    letter: points
+    for letters, points in (
+        (",!'[]|il", 2.8),
+        (" -fj", 3.4),
+        (".:;()rstI", 4.0),
+        ("cez", 4.5),
+        ("0123456789/ago", 5.0),
+        ("bdhknpquvxyJS", 5.6),
+        ("m%#", 8.4),
+        ("MW…→←∞", 10.3),
+    )
+    for letter in letters
+}
+_OTHER_WIDTH = 7.9
 
 
 def _command(letter: str) -> str | None:
@@ -81,7 +96,7 @@ def breakable(text: str) -> str:
     """`escape`, with places at which a line may break inside each long word."""
 
     def pieces(word: str) -> list[str]:
-        if len(word) <= _LONGEST_WORD:
+        if max(map(len, word.split("-"))) <= _LONGEST_WORD:  # TeX breaks after a hyphen
             return [word]
         step = _LONGEST_WORD // 4
         return [word[i : i + step] for i in range(0, len(word), step)]
@@ -99,19 +114,9 @@ def cell(text: str) -> str:
 
 
 def width(text: str) -> float:
-    """An overestimate of the text's width in points, in a 10-point font."""
+    """A slight overestimate of the text's width in points, in 10-point Computer Modern."""
     shown = "".join(c if _command(c) else _spelt(c) for c in printable(text))
-    points = sum(map(_letter_width, shown))
+    points = sum(_WIDTHS.get(letter, _OTHER_WIDTH) for letter in shown)
     if isinstance(text, Numeral):  # signs are wider in mathematics, and "e" becomes "·10"
-        points += 5 * text.count("-") + 8 * text.count("≈") + 12 * text.count("e")
+        points += 5 * (text.count("-") + text.count("e-")) + 3 * text.count("≈")
     return 1.16 * points if isinstance(text, BoldNumeral) else points
-
-
-def _letter_width(letter: str) -> float:
-    if letter in " .,:;!'()[]|ijltfr-":
-        return 4.0
-    if letter in "MWmw%…→←∞":
-        return 10.3 if letter != "m" else 8.4
-    return (
-        5.6 if letter.isascii() and (letter.islower() or letter.isdigit() or letter == "/") else 7.9
-    )

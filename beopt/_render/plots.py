@@ -32,7 +32,14 @@ _MOST_NAMES, _NAMES_IN_A_COLUMN = 30, 12
 # Okabe and Ito's colours stay apart under colour blindness. Dashes and markers differ as well,
 # so that curves can be told apart in grey.
 _COLOURS = "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000"
-_DASHES = "-", (0, (4, 1.5)), (0, (5, 1.2, 1, 1.2)), (0, (1, 1)), (0, (8, 2))
+_DASHES = (
+    "-",
+    (0, (4, 1.5)),
+    (0, (5, 1.2, 1, 1.2)),
+    (0, (1, 1)),
+    (0, (8, 2)),
+    (0, (3, 1, 1, 1, 1, 1)),
+)
 _MARKERS = "o", "s", "^", "D", "v", "P"
 _SIZES = LinearSegmentedColormap.from_list(
     "sizes", [(0, "#ffffff"), (0.5, "#8db6e2"), (0.5 + 1e-9, "#f4ae68"), (1, "#a84300")], N=64
@@ -115,8 +122,12 @@ def _draw_curves(axes: Axes, panel: Panel) -> None:
     if panel.y_axis != "log" and axes.dataLim.y0 >= 0:
         top = axes.dataLim.y1 if axes.dataLim.y1 > 0 else 1
         axes.set_ylim(-0.02 * top, 1.05 * top)  # a curve at 0 must not hide behind the axis
-    if panel.note:
-        axes.set_title(panel.note, loc="right", fontsize=7, color="0.3", pad=3, parse_math=False)
+    _add_note(axes, panel.note)
+
+
+def _add_note(axes: Axes, note: str) -> None:
+    if note:
+        axes.set_title(note, loc="right", fontsize=7, color="0.3", pad=3, parse_math=False)
 
 
 def _scale_axis(axes: Axes, axis: Any, kind: str, ends: Any) -> None:
@@ -146,16 +157,23 @@ def _draw_series(axes: Axes, series: Series, colour: str, dash: Any, marker: str
         axes.fill_between(series.x, *series.band, step="post" if steps else None, **shade)
 
 
+def _legend_columns(widths: list[float]) -> int:
+    """The most columns that fit, when they are filled one after the other."""
+
+    def fits(count: int) -> bool:
+        widest = sum(column.max() for column in np.array_split(widths, count))
+        return widest + (count - 1) * _KEY_POINTS <= _LEGEND_POINTS
+
+    return max(filter(fits, range(1, len(widths) + 1)), default=1)
+
+
 def _add_legend(axes: Axes, panel: Panel) -> float:
     """Name the curves below the axes, where that hides none. Returns the height that it takes."""
     named = [(line, x.label) for line, x in zip(axes.lines, panel.series) if x.label]
     if len(panel.series) < 2 or not 0 < len(named) <= _MOST_CURVES:
         return 0
     labels = [label(text, _LEGEND_POINTS) for _, text in named]
-    widest = max(width(line) for text in labels for line in text.split("\n"))
-    columns = min(
-        len(labels), max(1, int((_LEGEND_POINTS + _KEY_POINTS) // (widest + _KEY_POINTS)))
-    )
+    columns = _legend_columns([max(map(width, text.split("\n"))) for text in labels])
     below = axes.transAxes + ScaledTranslation(0, -0.36, axes.figure.dpi_scale_trans)
     legend = axes.legend(
         [line for line, _ in named],
@@ -184,7 +202,8 @@ def _draw_triangle(figure: Figure, axes: Axes, panel: Triangle) -> None:
     image.set_rasterized(count > 2 * _MOST_NAMES)  # too many cells for a file of shapes
     axes.set(aspect=1, ylim=(edge[-1], edge[0]))
     axes.step(edge, edge, where="post", color="black", linewidth=0.8)
-    figure.set_figheight(_COLUMN_INCHES - 0.4)
+    _add_note(axes, "faded: not constrained" if count > 1 else "")
+    figure.set_figheight(_COLUMN_INCHES - 0.3)
     if count <= _MOST_NAMES:
         columns = [label(name, _NAME_POINTS, lines=1) for name in panel.column_names]
         rows = [label(name, _NAME_POINTS, lines=1) for name in panel.row_names]

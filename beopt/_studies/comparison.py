@@ -12,6 +12,9 @@ from beopt._exact.arrays import Floats
 from beopt._exact.intake import is_collection, listed
 from beopt._exact.numbers import whole
 from beopt._learners.curves import learners_chart
+from beopt._learners.golf_run import GolfRun
+from beopt._learners.olive_run import OliveRun
+from beopt._learners.parameters import CALIBRATED
 from beopt._learners.regret import check_mdp
 from beopt._model.mdp import MDP
 from beopt._model.problem import FunctionClass
@@ -21,6 +24,8 @@ from beopt._runtime.display import Displayable
 from beopt._runtime.sections import Row, Section, counted, rounded
 from beopt._studies.entrants import Entrant, Outcome, Setting, entrant
 
+_HEADER: Row = "learner", "episodes", "mean", "least", "greatest", "late mean"
+_FROM_PILOTS = "from pilot runs, with no guarantee"
 _LAST_PART = 10  # the last tenth of a run shows whether it has learnt
 
 
@@ -55,13 +60,28 @@ class Comparison(Displayable):
         length, seeds = counted(self.episodes, "episode"), counted(len(self.seeds), "seed")
         title = f"Total regret in {length}, over {seeds}"
         notes = ["The late mean is the regret per episode in the last tenth of the runs."]
-        notes += [f"{name}: {note}" for name, x in self.learners.items() for note in x.notes]
-        header = "learner", "episodes", "mean", "least", "greatest", "late mean"
-        rows = [_row(name, standing) for name, standing in self.learners.items()]
+        for name, standing in self.learners.items():
+            notes += [f"{name}: {note}" for note in (*_constants(standing.runs), *standing.notes)]
+        table = [_HEADER, *(_row(name, standing) for name, standing in self.learners.items())]
+        if all(standing.episodes == self.episodes for standing in self.learners.values()):
+            table = [(name, *figures) for name, _, *figures in table]  # the title has the episodes
+        header, *rows = table
         return [Section(title, notes, header, rows, "comparison", self.__chart__)]
 
     def __chart__(self) -> Chart:
         return learners_chart({name: x.regrets for name, x in self.learners.items()})
+
+
+def _constants(runs: tuple[Any, ...]) -> list[str]:
+    """What a reader needs, to judge a learner's regret."""
+    run = runs[0]
+    if isinstance(run, OliveRun):
+        return [f"sample sizes {_FROM_PILOTS}"] if run.calibrated else []
+    if not isinstance(run, GolfRun) or not run.episodes:
+        return []
+    width = f"β = {rounded(run.beta)}" + (f", {_FROM_PILOTS}" * (run.beta_source == CALIBRATED))
+    unbound = all(one.never_bound and one.exact_regret for one in runs)
+    return [width + ("; the confidence set never bound" if unbound else "")]
 
 
 def _totals(regrets: tuple[Floats, ...], episodes: int) -> Floats:
@@ -160,5 +180,7 @@ def _standing(outcomes: list[Outcome], seeds: tuple[int, ...]) -> Standing:
     regrets = tuple(outcome.regret for outcome in outcomes)
     shortest = min(map(len, regrets))
     notes = tuple(f"seed {seed}: {x.note}" for seed, x in zip(seeds, outcomes) if x.note)
+    if len(notes) > 1 and len({outcome.note for outcome in outcomes}) == 1:
+        notes = (f"every seed: {outcomes[0].note}",)
     mean = float(_totals(regrets, shortest).mean())
     return Standing(shortest, mean, regrets, notes, tuple(outcome.run for outcome in outcomes))

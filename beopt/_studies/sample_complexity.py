@@ -65,7 +65,7 @@ class SampleComplexity(Displayable):
             Series(self.seeds, [math.nan if n is None else n for n in counts], name, "points")
             for name, counts in (("GOLF", self.golf), ("OLIVE", self.olive))
         ]
-        panel = Panel("seed", "episodes to an ε-optimal policy", series, "count", "log")
+        panel = Panel("seed", "episodes needed", series, "count", "log")
         return Chart("The episodes that each learner needed", [panel])
 
 

@@ -8,6 +8,7 @@ from beopt._exact.numbers import sqrt_above
 from beopt._measures.dimension.result import DimensionResult, bracket
 from beopt._model.classes.parametric import Parametric
 from beopt._model.regions.ball import Ball
+from beopt._runtime.sections import interval
 from beopt._theory import hypotheses
 from beopt._theory.checks import (
     Check,
@@ -37,7 +38,7 @@ def _determinant(
         return d * (math.log(growth(length, d).numerator) - math.log(growth(length, d).denominator))
 
     circular = n.upper_source == "determinant" and not n.closed  # that bound is this inequality
-    sizes = f"n = {bracket(n)}, d = {ranks[0]}, ζ = {float(sqrt_above(zeta_squared)):.4g}"
+    sizes = f"n = {bracket(n)}, d = {interval(ranks)}, ζ = {float(sqrt_above(zeta_squared)):.4g}"
     result = judged(
         resting_on(check, n),
         (n.lower * math.log(1.5), n.upper * math.log(1.5)),

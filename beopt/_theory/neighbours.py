@@ -1,6 +1,7 @@
 """The inequalities among the neighbouring measures. docs/measures.md derives them."""
 
 import math
+from dataclasses import replace
 from fractions import Fraction
 from functools import partial
 from typing import Any
@@ -50,6 +51,8 @@ def star_vs_eluder(e: Evidence) -> Check:
     if failed := unmet(check, isinstance(e.structure, Listed)):
         return failed
     star = e.once("star number", partial(star_within, e.functions, e.eps, "any"), _SHARE)
+    if not star.lower and not star.closed:
+        return replace(check, note=f"no star was found ({star.stop})")
     assert isinstance(e.structure, Listed)
     values = e.structure.table(star.step or 0)
     note = "" if star.closed else f"the star number itself is {bracket(star)}"

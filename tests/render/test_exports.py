@@ -11,7 +11,8 @@ import reference
 import beopt
 from beopt._render.latex import tables
 from beopt._render.latex_text import escape
-from beopt._runtime.sections import Section
+from beopt._render.text import render
+from beopt._runtime.sections import Numeral, Section
 
 NAMES = ["状态一", "حالة", "\x07\x1b[2J\n", "$\\frac{", 'é--ő"ệ', "W" * 80, "\ud800", "<b>&"]
 
@@ -26,7 +27,7 @@ def test_names_in_any_script_are_drawn_with_no_warning(suffix, tmp_path):
         warnings.simplefilter("error")
         figure = beopt.plot(labelled_result(), tmp_path / f"e.{suffix}")
         beopt.plot({name: [1, 2] for name in NAMES}, tmp_path / f"r.{suffix}")
-    assert any("[U+72B6][U+6001]" in x.get_text() for x in figure.axes[0].get_yticklabels())
+    assert any(x.get_text().startswith("[U+72B6]") for x in figure.axes[0].get_yticklabels())
 
 
 def test_a_page_keeps_other_scripts_as_they_are(tmp_path):
@@ -40,6 +41,29 @@ def test_a_table_that_is_split_keeps_every_cell():
     latex = tables([Section("big", (), ["", *(f"c{j}" for j in range(20))], rows)])
     assert latex.count(r"\begin{tabular}") > 4
     assert all(latex.count(cell) == 1 for row in rows for cell in row[1:])
+
+
+def test_a_table_that_fits_stays_whole_and_breaks_no_short_word():
+    header = "check", "verdict", "left", "right"
+    row = (
+        "sec-vs-coverability",
+        "undecided",
+        Numeral("29.19..53.93"),
+        Numeral("1.52e+04..2.461e+04"),
+    )
+    latex = tables([Section("Checks", [", ".join(["golf-regret-dirac"] * 9)], header, [row])])
+    assert (latex.count(r"\begin{tabular}"), r"\allowbreak" in latex) == (1, False)
+
+
+def test_columns_of_text_line_up_around_wide_letters():
+    lines = render([Section("", (), ("name", "n"), [("状态", "1"), ("e\u0301", "2")])]).splitlines()
+    assert lines[1:] == ["  name  n", "  状态  1", "  e\u0301     2"]
+
+
+def test_long_names_that_differ_at_the_end_stay_apart_in_a_figure():
+    names = ["W" * 300 + end for end in "ab"]
+    figure = beopt.plot(beopt.de_dimension(beopt.Table([[1, 0], [0, 1]], names, names), "1/2"))
+    assert sorted(x.get_text()[-1] for x in figure.axes[0].get_yticklabels()) == ["a", "b"]
 
 
 def test_latex_has_only_ascii_outside_the_branch_for_unicode_engines():

@@ -79,6 +79,16 @@ def test_the_opening_says_which_guarantees_apply():
     assert "neither learner has a guarantee" in opening("separation:m=4")
 
 
+def test_the_opening_tells_the_theorem_from_the_measured_bound():
+    assert "golf-theorem, which holds too" in opening("combination-lock")
+    assert "golf-theorem, which is not checked here (needs completeness" in opening("incomplete")
+
+
+def test_the_opening_says_why_a_run_did_not_learn():
+    text = opening("linear-mdp", episodes=8)
+    assert re.search(r"It used β = 1\d\d.*The least β .* is 0\.0.*never bound", text)
+
+
 def test_statements_and_rates_wait_for_a_flag(cli):
     command = "report", "incomplete", "--episodes=20"
     short, long = cli(*command).out, cli(*command, "--details").out
@@ -103,6 +113,7 @@ def test_one_budget_covers_everything_and_the_headline_comes_first(clock):
     assert (found.dimensions["greedy-q"].closed, found.golf.episodes) == (True, 20)
     assert "The dirac one is open because the time ran out" in found.summary[0]
     assert not found.eluder.closed
+    assert "d is the upper end of" in found.verification.rates[1].note
     assert "No check needs the eluder dimension" in str(found)
     with pytest.raises(beopt.InputError, match="budget"):
         beopt.report(*hard_problem(), 1, budget=-1)

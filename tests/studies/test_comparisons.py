@@ -143,3 +143,12 @@ def test_a_sweep_of_runs_is_averaged_over_its_seeds(tmp_path):
     figure = beopt.plot(result)
     assert curves(figure)[0] == pytest.approx(regrets[:2].mean(axis=1))
     assert "left out: 1 point" in figure.axes[0].get_title("right")
+
+
+def test_a_comparison_says_which_width_has_no_guarantee_and_which_never_bound():
+    p = beopt.load("combination-lock")
+    learners = {"tuned": "golf:beta=calibrated", "wide": "golf:beta=99", "OLIVE": "olive"}
+    text = str(beopt.compare(p.mdp, p.functions, learners, 20, range(2), eps=p.eps))
+    assert "tuned: β = 0, from pilot runs, with no guarantee\n" in text
+    assert "wide: β = 99; the confidence set never bound\n" in text
+    assert text.count("still testing") == text.count("OLIVE: every seed") == 1

@@ -87,8 +87,9 @@ class Report(Displayable):
         notes = (
             [f"These trust a floating-point solver: {', '.join(numerical)}."] if numerical else []
         )
+        title = f"{self.name}: {dimensions.title}" if self.name else dimensions.title
         return [
-            Section(dimensions.title, (), dimensions.header[:3], [x[:3] for x in dimensions.rows]),
+            Section(title, (), dimensions.header[:3], [x[:3] for x in dimensions.rows]),
             *(self.profile.__tables__() if self.profile else ()),
             Section("Checks", notes, ("check", "verdict", "left", "right"), checks),
         ]

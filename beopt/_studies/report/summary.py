@@ -117,7 +117,8 @@ def _olive(run: OliveRun) -> str:
     spent = counted(len(run.phases), "phase")
     spent += " with exact expectations" if run.exact else f" and {counted(run.episodes, 'episode')}"
     if run.stop or run.suboptimality is None:
-        return f"OLIVE accepted no policy in {spent}. {_sentence(run.message)}"
+        why = "The time ran out." if run.stop == Stop.TIME_LIMIT else _sentence(run.message)
+        return f"OLIVE accepted no policy in {spent}. {why}"
     if not run.suboptimality:
         return f"OLIVE found an optimal policy in {spent}."
     side = "within" if run.suboptimality <= run.eps else "more than"
