@@ -24,7 +24,7 @@ LEARNERS = {
 
 for model, path in (
     ("riverswim", "riverswim.pdf"),
-    (f"combination-lock:horizon={3 if QUICK else 8}", "combination-lock.pdf"),
+    (f"combination-lock:horizon={3 if QUICK else 6}", "combination-lock.pdf"),
 ):
     problem = beopt.load(model)
     comparison = beopt.compare(problem.mdp, problem.functions, LEARNERS, EPISODES, SEEDS)
