@@ -53,16 +53,18 @@ def _weights(table: Table, goal: Goal, weights: Hints) -> list[int]:
     loads = np.array([load / top for _, load in goal.later])
     trial = np.array([weights.get(row, 1 / (count - 1)) for row, _ in goal.later])
     best, chosen = -1.0, trial
+    each_row, each_needed = np.ones(count), np.ones(goal.need)  # `dot` is quicker than `sum`
     for _ in range(_ROUNDS):
-        trial = trial / trial.sum()
-        cheapest = (trial @ costs).argsort()[: goal.need]
-        totals = loads + costs[:, cheapest].sum(axis=1)
-        bound = trial @ totals
+        trial = trial / trial.dot(each_row)
+        cheapest = trial.dot(costs).argsort()[: goal.need]
+        totals = loads + costs.take(cheapest, axis=1).dot(each_needed)
+        bound = float(trial.dot(totals))
         if bound > best:
             best, chosen = bound, trial
         if bound > 1.01 or bound == 0:
             break
-        trial = trial * np.maximum(np.minimum(1 + totals - bound, 2), 0.3) ** 2 + 1e-3
+        step = np.maximum(np.minimum(totals + (1 - bound), 2), 0.3)
+        trial = trial * step * step + 1e-3
     weights.update(zip((row for row, _ in goal.later), chosen.tolist()))
     return [
         int(weight * _RESOLUTION + 0.5) or int(count > _RESOLUTION) for weight in chosen.tolist()

@@ -12,6 +12,7 @@ from beopt._runtime.budget import Stop
 _BRIEF_WORK = 1_000  # in checks of the budget
 _TURN = 20  # steps
 _FAVOUR = 5  # the share of the work that goes to the likelier direction, against 1
+_FULL_FAVOUR = 25  # the same, in a table with hardly a 0
 
 
 def table_proofs(table: Table, effort: Effort) -> Proofs:
@@ -44,9 +45,9 @@ def _proof(attempt: Refutation, bound: int) -> Proof:
 def _race(table: Table, length: int, effort: Effort, most_work: float) -> Refutation | None:
     """The first attempt to refute or to reach the length. None if they outgrow their limits."""
     root, budget = table.root(length), effort.budget
-    zeros = sum(row.count(0) for row in table.cost)
-    sparse = 2 * zeros > sum(map(len, table.cost))
-    shares = {Refutation(table, root, backward, backward_key): 1 if sparse else _FAVOUR}
+    zeros, entries = sum(row.count(0) for row in table.cost), sum(map(len, table.cost))
+    sparse, favour = 2 * zeros > entries, _FULL_FAVOUR if 20 * zeros < entries else _FAVOUR
+    shares = {Refutation(table, root, backward, backward_key): 1 if sparse else favour}
     if not table.each:  # there, no column removes a row
         shares[Refutation(table, root, forward, forward_key)] = _FAVOUR if sparse else 1
     work, end = dict.fromkeys(shares, 0.0), budget.checks + most_work

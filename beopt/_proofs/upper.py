@@ -25,6 +25,7 @@ _CASE_BYTES = 50  # of a case that is only counted
 _HELD_ENTRIES = 4_000_000  # of the tables that are being worked on at one time
 _COMPARED_ENTRIES = 10_000  # a table up to this size is compared with those of other cases
 _MOST_PIECES = 500  # with more greedy patterns, the next values are only kept to their box
+_FEW_LAWS, _FEW_BITS = 16, 4  # so few are searched before a determinant bound would be found
 
 
 class Proven(NamedTuple):
@@ -122,21 +123,27 @@ class _Writer:
 
 def _continuous_proofs(claim: Claim, h: int, effort: Effort) -> Proofs:
     """From the cheapest argument to the sharpest."""
-    mixtures = claim.family in ("greedy", "policies")
-    if mixtures:  # a bound that needs no list of the laws, of which there may be too many
+    if claim.family in ("greedy", "policies") and _policy_bits(claim, h) > _FEW_BITS:
+        # This bound needs no list of the laws, of which there may be too many.
         points = Space(claim, h, claim.point_masses(h))
         yield from _by_determinant(points, True, effort)
     space = Space(claim, h, claim.laws(h))
     usable = sum(size > claim.eps for size in space.sizes)
     band: dict[str, Any] = {"facts": [], "cores": [], "limits": []}
     yield {"rule": "sets", "bound": usable, "by_pattern": False, "cuts": [], "bands": [band]}
-    yield from _by_determinant(space, False, effort)
+    if usable > _FEW_LAWS:
+        yield from _by_determinant(space, False, effort)
     by_pattern = space.has_next and claim.functions.kind != "tabular"
     try:
         few = len(space.pieces(by_pattern)) <= _MOST_PIECES
     except TooLarge:
         few = False
     return (yield from set_proofs(space, by_pattern and few, effort))
+
+
+def _policy_bits(claim: Claim, h: int) -> float:
+    """log₂ of the number of ways to act up to step h."""
+    return math.log2(claim.actions) * sum(len(claim.reachable(step)) for step in range(h + 1))
 
 
 def _by_determinant(space: Space, by_points: bool, effort: Effort) -> Proofs:

@@ -26,7 +26,8 @@ every_hull = pytest.mark.parametrize("kind", [*kinds.HULLS, "toy"])
 
 @functools.cache
 def case(kind, unit=1):
-    return kinds.case(kind, len(kind), unit)
+    """An odd seed starts in either state, which gives the richest kinds too many greedy laws."""
+    return kinds.case(kind, len(kind) + (kind in ("box", "lipschitz", "toy")), unit)
 
 
 def greedy_laws(mdp, corners):
@@ -130,6 +131,7 @@ def test_the_learners_run_and_every_bound_holds(kind):
     mdp, functions, _ = case(kind)
     run = beopt.golf(mdp, functions, 3)
     assert (len(run.regret), run.stop) == (3, None)
+    assert beopt.olive(mdp, functions, EPS, exact=True).phases
     assert not beopt.verify_bounds(mdp, functions, EPS, rates=False, episodes=3).violated
 
 
@@ -145,6 +147,16 @@ def test_files_and_certificates_hold_the_class(kind, tmp_path):
     found.save_certificate(tmp_path / "proof.json")
     assert beopt.check_certificate(tmp_path / "proof.json").lower == found.lower > 0
     assert json.loads((tmp_path / "proof.json").read_text())["version"] == (1 if is_old else 2)
+
+
+@every_kind
+def test_every_family_has_a_proof_of_both_bounds(kind):
+    mdp, functions, _ = case(kind)
+    own = beopt.Distributions.from_policies(mdp, [[[0, 1], [1, 0]], np.full(kinds.SHAPE, 0.5)])
+    results = [beopt.eluder_dimension(functions, 2 * EPS)]
+    results += [beopt.be_dimension(mdp, functions, EPS, x) for x in ("greedy", "reachable", own)]
+    results.append(beopt.be_dimension(mdp, functions, 2 * EPS, "policies", scale="fixed"))
+    assert [result.prove().proven_upper for result in results] == [x.value for x in results]
 
 
 @every_kind
