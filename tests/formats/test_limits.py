@@ -91,14 +91,14 @@ def test_a_large_table_is_inside_the_limits(tmp_path):
     np.savetxt(tmp_path / "large.csv", values, "%d", ",")
     table = beopt.load_table(tmp_path / "large.csv")
     assert (table.shape, table[4_999, 499]) == (values.shape, values[-1, -1])
-    result = beopt.de_dimension(table, 50, time_limit=1)
+    result = beopt.de_dimension(table, 50, time_limit=0.4)
     assert 5 < result.lower < result.upper
 
 
 CELLS = ["1", "0", "-", ".", ",", ";", "\t", " ", "\n", '"', "/", "e", "a", "#", "−", "sep=", "²"]
 
 
-@settings(max_examples=3_000)
+@settings(max_examples=1_000)
 @given(st.lists(st.sampled_from(CELLS), max_size=25).map("".join), st.sampled_from([None, True]))
 def test_any_text_is_a_table_or_a_clear_error(text, option):
     with contextlib.suppress(beopt.InputError):

@@ -96,7 +96,8 @@ def test_the_checks(kind, scale, shift):
         checks = beopt.verify_bounds(
             *moved(problem, scale, shift), scale * Fraction(1, 10), episodes=20, rates=False
         )
-        return [check.verdict for check in checks]
+        # The SEC has an absolute 1 in its definition, so its check applies in some units only.
+        return [check.verdict for check in checks if check.name != "sec-vs-coverability"]
 
     assert verdicts(scale, shift) == verdicts(1, 0)
 
