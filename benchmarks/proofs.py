@@ -15,6 +15,7 @@ from benchmarks import instances
 from benchmarks.harness import Log, Row, Timing, isolated
 
 _SOLVE_LIMIT = 120
+_MOST_MEGABYTES = 1024
 
 
 @dataclass(frozen=True)
@@ -75,7 +76,9 @@ def _row(log: Log, work: str, most_seconds: float | None, cases: dict[str, tuple
         found.append(log.alone(name, proof, proof.note))
     measured = ", ".join(f"{proof.seconds:.2g} s" if proof.closed else "open" for proof in found)
     met = all(proof.closed and proof.seconds <= (most_seconds or proof.seconds) for proof in found)
-    target = "written and checked" + (f" in {most_seconds:g} s" if most_seconds else "")
+    met = met and max(proof.megabytes for proof in found) < _MOST_MEGABYTES
+    within = f" in {most_seconds:g} s" if most_seconds else ""
+    target = f"written and checked{within}, under 1 GiB"
     return Row(f"proofs: {work}", "", target, measured, met)
 
 
@@ -101,7 +104,8 @@ def proofs(log: Log) -> list[Row]:
     return [
         _row(log, "20-row tables", 30, tables(20)),
         _row(log, "FrozenLake", 30, lakes),
-        _row(log, "30-row tables", 600, tables(30) | tables(30, 1)),
+        _row(log, "30-row tables", 600, tables(30) | tables(30, 1) | tables(30, 2)),
         _row(log, "FrozenLake, 32 maps", 600, wide_lakes),
         _row(log, "continuous classes", None, continuous),
+        _row(log, "a ball on 24 points", None, {"ball, 24 points": (_ball, 24, 0)}),
     ]

@@ -280,7 +280,7 @@ class Functions:
         require(self.kind in keys, "the class is of no known kind")
         self._given = keyed(given, "the class", f"kind {keys[self.kind]}", "names")
         self.is_listed = self.kind in ("finite", "product")
-        self.design, self.region = (lru_cache(4)(read) for read in (self._design, self._region))
+        self.design, self.region = lru_cache(4)(self._design), lru_cache(4)(self._region)
 
     def by_pair(self, table: Any) -> list[Any]:
         rows = listed(table, "a layer", self.states)

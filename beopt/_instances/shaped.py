@@ -98,7 +98,7 @@ def clipped_linear(states: int = 3, horizon: int = 2) -> Problem:
     moves, rewards = arrays.zeros((states, 2, states)), arrays.zeros((states, 2))
     for s in range(states):
         moves[s, 0, max(s - 1, 0)] = 1
-        np.add.at(moves[s, 1], [s, min(s + 1, states - 1)], HALF)
+        np.add.at(moves[s, 1], [s, min(s + 1, states - 1)], np.array(HALF))
     rewards[-1], rewards[0, 0] = Fraction(1, horizon), Fraction(1, 4 * horizon)
     mdp = MDP(moves, rewards, horizon, action_names=("down", "up"))
 

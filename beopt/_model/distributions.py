@@ -46,13 +46,13 @@ class Distributions:
         limits.at_most(sum(step.array.size for step in given), limits.ENTRIES, "the size of laws")
         sparse = [checked_laws(step.array, 1, f"laws[{h}]", "pair") for h, step in enumerate(given)]
         self._fill(sparse, (len(steps), *given[0].array.shape[1:]), names)
-        self._frame_labels = [step.along(1, 2) for step in given]
+        self._frame_labels: list[tuple[Labels | None, ...]] = [step.along(1, 2) for step in given]
 
     def _fill(self, sparse: list[list[Law]], shape: Any, names: Any) -> None:
         self.shape: tuple[int, int, int] = shape
         self.names = _names_by_step(names, [len(step) for step in sparse])
         self._sparse = sparse
-        self._frame_labels: list[tuple[Labels | None, ...]] = []
+        self._frame_labels = []
 
     @classmethod
     def from_policies(

@@ -13,6 +13,7 @@ import numpy as np
 
 from beopt._checker.checker import (
     MOST_COORDINATES,
+    ZERO,
     Invalid,
     Space,
     at_most,
@@ -45,7 +46,7 @@ def determinant_proof(space: Space, by_points: bool, budget: Budget) -> Proof | 
     at_most(int(max(space.sizes) / space.claim.eps), _MOST_RATIO, "the ratio of a mean to ε")
     eps, halves = space.claim.eps, []
     for block, i in keys:  # a coordinate that cannot vary gets a half-width too small to matter
-        largest = max(abs(x.get((block, i), 0)) for x in vectors) or eps
+        largest = max(abs(x.get((block, i), ZERO)) for x in vectors) or eps
         halves.append((regions[block].high[i] - regions[block].low[i]) / 2 or eps / largest / 1000)
     points = np.array(
         [[float(x.get(k, 0) * h / eps) for k, h in zip(keys, halves)] for x in vectors]
@@ -93,7 +94,7 @@ def _sought(points: Floats, groups: np.ndarray, length: int, c: float, repeats: 
         weights = c * shares[groups]
         # Λ = UUᵀ with U upper triangular, by QR, since forming Λ would square its condition.
         root = np.vstack([np.diag(np.sqrt(weights)), np.sqrt(usage)[:, None] * points])
-        factor = np.tril(np.linalg.inv(np.linalg.qr(root[:, ::-1], mode="r")[::-1, ::-1]))
+        factor = np.tril(np.linalg.inv(np.flip(np.linalg.qr(root[:, ::-1], mode="r"))))
         gains = ((points @ factor) ** 2).sum(axis=1)
         wanted = np.zeros(count)
         if repeats:
@@ -110,6 +111,6 @@ def _sought(points: Floats, groups: np.ndarray, length: int, c: float, repeats: 
             usage *= length / usage.sum()
         else:
             usage += (wanted - usage) * 2 / (turn + 3)
-        shares = np.bincount(groups, np.maximum(1 - unstretched, 1e-3))
-        shares /= shares.sum()
+        stretch = np.bincount(groups, np.maximum(1 - unstretched, 1e-3))
+        shares = stretch / stretch.sum()
     return best

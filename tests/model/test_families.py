@@ -76,7 +76,7 @@ def test_a_listed_class_has_the_dimension_of_its_table(name, kind, seed, tmp_pat
         assert beopt.de_dimension(table, EPS).value == step.value
         assert (len(table.row_labels), len(table.column_labels)) == table.shape
     assert found.family == name
-    assert beopt.be_profile(mdp, functions, family, kind).at(EPS) == found.value
+    assert beopt.be_profile(mdp, functions, family, kind).at(EPS).value == found.value
     found.save_certificate(tmp_path / "proof.json", upper=True)
     check = beopt.check_certificate(tmp_path / "proof.json")
     assert check.lower == check.upper == found.value

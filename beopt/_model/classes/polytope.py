@@ -237,7 +237,7 @@ def _indicators(parameters: np.ndarray, shape: Shape) -> GivenFeatures:
     limits.at_most(width, limits.POLYTOPE_WIDTH, "the number of parameters")
     limits.at_most(2 * parameters.size * width, limits.ENTRIES, "the size of A")
     values = arrays.zeros((*parameters.shape, width))
-    np.put_along_axis(values, parameters[..., None], ONE, axis=-1)
+    np.put_along_axis(values, parameters[..., None], np.array(ONE), axis=-1)
     return GivenFeatures(arrays.frozen(values), shape, None, (None, None))
 
 

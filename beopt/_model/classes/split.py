@@ -48,4 +48,4 @@ class SplitFeatures(Features):
             features, Box(self.dimension, -half, half), budget, solid
         ):
             both = arrays.objects([*theta, *(-x for x in theta)])
-            yield pattern, tuple(np.maximum(both, ZERO))
+            yield pattern, tuple(np.maximum(both, np.array(ZERO)))

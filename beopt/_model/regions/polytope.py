@@ -58,7 +58,7 @@ def polytope(matrix: Exact, limits: Exact) -> Region:
     spacing = arrays.objects(map(_spacing, high - low))
     outer = Box(width, -_shortened_up(-low, high - low), _shortened_up(high, high - low))
     fixed = np.where(low == high, low, 0)  # such coordinates are taken out of the rows
-    matrix, limits = np.where(low == high, ZERO, matrix), limits - matrix.dot(fixed)
+    matrix, limits = np.where(low == high, np.array(ZERO), matrix), limits - matrix.dot(fixed)
     kept = _cutting(matrix, limits, outer)
     rows = _distinct(Inequalities(matrix[kept], limits[kept]).of_size_one())
     constraints = Constraints(outer.constraints.low, outer.constraints.high, rows)

@@ -8,7 +8,7 @@ import numpy as np
 
 from beopt._exact import arrays
 from beopt._exact.arrays import Exact
-from beopt._exact.numbers import ONE, ZERO
+from beopt._exact.numbers import ONE
 from beopt._model.regions.constraints import Constraints, Inequalities
 from beopt._model.regions.region import Region, Theta
 
@@ -30,7 +30,7 @@ class Simplex(Region):
         return np.full(self._width, self.radius / (2 * self._width), dtype=object)
 
     def support(self, directions: Exact) -> Exact:
-        return directions.max(axis=-1, initial=ZERO) * self.radius
+        return directions.max(axis=-1, initial=0) * self.radius
 
     def stated(self, theta: Sequence[Fraction]) -> Theta:
         return tuple(plus - minus for plus, minus in zip(theta, theta[self._width // 2 :]))
