@@ -36,14 +36,19 @@ def linear(states: int, actions: int, horizon: int, d: int, seed: int) -> Case:
 
 
 def misspecified(region: str, states: int, horizon: int, d: int, seed: int) -> Case:
-    """Two actions, random features, and a region too small for the least-squares fits."""
-    mdp = random_mdp(states, 2, horizon, seed)
-    features = np.random.default_rng([seed, 1]).integers(-2, 9, (*mdp.shape, d)) / 8
+    """Two actions, and rewards of either sign that a small region cannot fit."""
+    rng = np.random.default_rng(seed)
+    features = rng.integers(-4, 9, (horizon, states, 2, d)) / 8
     if region == "polytope":
-        functions: Any = beopt.PolytopeClass.bounded(features, 0, 1)
+        functions: Any = beopt.PolytopeClass.bounded(features, -0.25, 0.5)
     else:
-        functions = beopt.LinearClass(features, 1, dict(zip(REGIONS, (2, "inf", 1)))[region])
-    return functions, _uniform_data(mdp, 8 * states, seed), 0.2
+        functions = beopt.LinearClass(features, 0.5, dict(zip(REGIONS, (2, "inf", 1)))[region])
+    data = [
+        (h, *rng.integers((states, 2)), rng.integers(-8, 9) / 8, rng.integers(states), 2)
+        for h in range(horizon)
+        for _ in range(2 * states)
+    ]
+    return functions, data, 0.1
 
 
 def _uniform_data(mdp: beopt.MDP, episodes: int, seed: int) -> list[Any]:

@@ -8,7 +8,7 @@ from beopt._optimism.domain import central_member
 from beopt._optimism.fit import Fit
 from beopt._optimism.incumbent import Incumbent
 from beopt._optimism.infimum.agreement import sets_are_equal
-from beopt._optimism.infimum.members import enclosure, member_near
+from beopt._optimism.infimum.members import enclosure, member_near, plain_values
 from beopt._optimism.infimum.misfit import misfit_of
 from beopt._runtime.budget import Budget, Stop
 
@@ -43,7 +43,8 @@ class ClassConfidence(ContinuousConfidence):
         # One member is found even when the time is up, so that a run can go on.
         start = central_member(functions) if self._previous is None else self._previous
         best.offer(member_near(functions, misfits, start, patient))
-        outer, cells = enclosure(functions, misfits, budget)
+        floors = plain_values(functions, misfits, budget) if self._search else None
+        outer, cells = enclosure(functions, misfits, budget, floors)
         if not self._search:
             wider = Incumbent(functions, outer, self.start)
             with (part := budget.part(budget.remaining / 2)).guard():

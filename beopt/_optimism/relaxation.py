@@ -85,7 +85,7 @@ class Relaxation:
 
         `earlier` is the relaxation of some of the same fits, whose bounds therefore still hold.
         """
-        self.functions, self.is_box = functions, functions.entry_box(0) is not None
+        self.functions = functions
         horizon, states, actions = functions.shape
         keep = np.zeros((horizon, states), dtype=bool) if pinned is None else pinned.copy()
         keep[0] |= start > 0
@@ -109,6 +109,10 @@ class Relaxation:
         self._start = start
         self._linear: Any = None
         self.rebuild()
+
+    @property
+    def is_box(self) -> bool:
+        return self.functions.entry_box(0) is not None
 
     def rebuild(self) -> None:
         """Write the program for the current `root` and bounds."""

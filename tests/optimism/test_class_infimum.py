@@ -12,7 +12,9 @@ from typer.testing import CliRunner
 
 import beopt
 from beopt._cli.main import app
+from beopt._learners import golf
 from beopt._model.classes.structure import structure
+from beopt._optimism import class_confidence
 from beopt._optimism.infimum import misfit
 from beopt._optimism.monotone.driver import MonotoneSearch
 
@@ -110,12 +112,15 @@ def test_the_step_agrees_with_a_grid_and_its_function_is_a_member(kind, seed):
 
 @pytest.mark.parametrize("seed", range(6))
 @pytest.mark.parametrize("kind", BOXES)
-def test_a_box_has_the_same_step_with_and_without_the_monotone_bound(kind, seed, monkeypatch):
+def test_a_box_has_the_same_step_with_and_without_its_monotone_rules(kind, seed, monkeypatch):
     functions, data, beta = drawn(kind, 10 + seed)
     fast = beopt.golf_step(functions, data, beta, infimum="class")
     monkeypatch.setattr(MonotoneSearch, "run", lambda *_: None)
     slow = beopt.golf_step(functions, data, beta, infimum="class")
-    assert (slow.value, slow.upper) == pytest.approx((fast.value, fast.upper), abs=1e-6)
+    monkeypatch.setattr(class_confidence, "plain_values", lambda *_: None)
+    slowest = beopt.golf_step(functions, data, beta, infimum="class")
+    for step in (slow, slowest):
+        assert (step.value, step.upper) == pytest.approx((fast.value, fast.upper), abs=1e-6)
 
 
 @pytest.mark.parametrize("kind", FEATURES)
@@ -128,6 +133,17 @@ def test_chords_and_cvxpy_give_the_step_that_corners_give(kind, monkeypatch):
     monkeypatch.setattr(misfit, "_MOST_CORNER_COORDINATES", 0)
     step = beopt.golf_step(functions, data, beta, infimum="class")
     assert step.value == expected and step.upper == expected
+
+
+def test_a_plateau_at_the_top_of_the_class_is_left_by_branching_on_actions():
+    first = [[[1, -4], [8, 8], [4, 5]], [[-4, 3], [0, -1], [1, 3]], [[-2, 0], [8, 3], [5, -1]]]
+    last = [[[-4, -4], [0, 3], [4, 7]], [[3, -4], [0, 7], [8, 8]], [[0, 0], [2, -2], [3, -1]]]
+    data = [(0, 2, 0, -0.375, 1, 2), (0, 2, 1, 0.5, 0, 3), (0, 1, 0, 0.5, 1, 2)]
+    data += [(1, 2, 2, 0.75, 1, 3), (1, 1, 2, 0.5, 1, 1), (1, 1, 0, 1.0, 0, 1)]
+    data += [(1, 1, 1, 0.5, 2, 2), (1, 1, 2, 0.0, 0, 2)]
+    functions = beopt.LinearClass(np.array([first, last]) / 8, 0.75)
+    step = beopt.golf_step(functions, data, 0.5, infimum="class")
+    assert step.stop is None and step.nodes < 1_000
 
 
 def test_the_papers_box_has_a_member_where_the_spans_set_is_empty():
@@ -211,6 +227,18 @@ def test_each_episode_of_a_run_is_the_cold_step(linear):
         assert run.optimal_in_set[k] == found.inside
         excess.append(found.excess.max())
     assert run.least_beta == pytest.approx(max(excess))
+
+
+def test_the_pilots_of_a_calibrated_beta_use_the_runs_infimum(monkeypatch):
+    pilots, calibrate = [], golf.calibrated_beta
+
+    def recorded(pilot, *rest):
+        pilots.append(pilot(0.1, 0))
+        return calibrate(pilot, *rest)
+
+    monkeypatch.setattr(golf, "calibrated_beta", recorded)
+    run = beopt.golf(*clipped_problem(), 10, "calibrated", 0, infimum="class")
+    assert (pilots[0].infimum, run.infimum, run.episodes) == ("class", "class", 10)
 
 
 def test_the_flag_and_the_sweep_reach_the_run(tmp_path):

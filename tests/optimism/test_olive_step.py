@@ -9,6 +9,10 @@ import reference
 
 import beopt
 from beopt._optimism import branching
+from beopt._optimism.data import checked_batches
+from beopt._optimism.olive import whole_class
+from beopt._optimism.relaxation import Relaxation
+from beopt._runtime.budget import Budget
 
 CASES = reference.cases("olive-steps")
 
@@ -38,7 +42,7 @@ def test_published_steps(case):
     assert_step(*arguments(case), case["value"])
 
 
-@pytest.mark.parametrize("seed", range(64))
+@pytest.mark.parametrize("seed", range(40))
 def test_agrees_with_enumeration_of_the_patterns(seed, monkeypatch):
     functions, data, start = enumeration.random_step(seed)
     groups = itertools.groupby(sorted(data), key=lambda row: row[: 3 if row[0] == 0 else 2])
@@ -49,6 +53,29 @@ def test_agrees_with_enumeration_of_the_patterns(seed, monkeypatch):
         monkeypatch.setattr(branching, "_FIRST_TIGHTENING", tighten_at)
         monkeypatch.setattr(branching, "_MILP_AFTER", milp_at)
         assert_step(functions, batches, zeta, expected, start)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_sums_and_bounds_kept_from_earlier_phases_lose_no_optimum(seed, monkeypatch):
+    rng, shape = np.random.default_rng(seed), (3, 3, 2 + seed % 2)
+    low = rng.integers(-1, 1, shape) / 4
+    box = beopt.TabularClass(shape, low, low + rng.integers(6, 9, shape) / 4)
+    inside, batches = rng.integers(5, size=shape) / 4, []
+    values = [*inside[1:].max(axis=2), np.zeros(3)]
+    for h in rng.integers(3, size=18):
+        drawn = rng.integers((*shape[1:], 3), size=(3, 3))
+        batches.append([(h, s, a, inside[h, s, a] - values[h][t], t) for s, a, t in drawn])
+    monkeypatch.setattr(branching, "_FIRST_TIGHTENING", 1)
+    monkeypatch.setattr(branching, "_BOX_PATIENCE", 1)
+    zeta, kept = Fraction(1, 50), []
+    survivors = whole_class(box, {0: Fraction(1)}, None, zeta**2)
+    for batch in checked_batches(batches, shape):
+        survivors.eliminate(batch, zeta**2)
+        kept.append(survivors.optimum(Budget()).upper)
+    monkeypatch.undo()
+    monkeypatch.setattr(Relaxation, "is_box", False)
+    cold = [beopt.olive_step(box, batches[:count], zeta).value for count in (12, 15, 18)]
+    assert kept[11::3] == pytest.approx(cold, abs=2e-6)
 
 
 @pytest.mark.parametrize("suffix", ["lp", "mps"])

@@ -47,10 +47,30 @@ def _share_within(inner: Floats, outer: Floats, radius: float) -> float:
     return min(1.0, float(room / (outward + math.sqrt(outward**2 + room * (way @ way)))))
 
 
+def plain_values(functions: Parametric, misfits: Sequence[Misfit], budget: Budget) -> Floats:
+    """V for the best fit in a box, with untried pairs at the top, rounded down.
+
+    Any member can be raised until its values are at least these, and is still a member.
+    """
+    q = np.reshape(
+        [functions.layer_range(h)[1] for h in range(functions.shape[0])], functions.shape
+    )
+    for misfit in reversed(misfits):
+        fit = misfit.fit
+        values = q[fit.step + 1, fit.successors].max(axis=1) if len(fit.successors) else np.zeros(0)
+        q[fit.step].flat[fit.pairs] = misfit.nearest(
+            misfit.target(misfit.on_values @ values), budget
+        ).theta
+    return q.max(axis=2) - _MARGIN - 1e-14 * sum(functions.shape) * np.abs(q).max()
+
+
 def enclosure(
-    functions: Parametric, misfits: Sequence[Misfit], budget: Budget
+    functions: Parametric, misfits: Sequence[Misfit], budget: Budget, floors: Floats | None = None
 ) -> tuple[list[Fit], list[Cell]]:
-    """Fits that every member meets, with r² raised by the greatest misfit, and its cells."""
+    """Fits that every member meets, with r² raised by the greatest misfit, and its cells.
+
+    With `floors`, of shape (H, S), that is so only for the members whose V is nowhere below them.
+    """
     fits = [replace(misfit.fit, radius=_BOUNDLESS) for misfit in misfits]
     cells, none = [], [np.zeros(0, dtype=np.int64)] * functions.shape[0]
     for i, misfit in reversed(list(enumerate(misfits))):
@@ -59,6 +79,8 @@ def enclosure(
         if len(misfit.fit.successors):
             following = layers_of(functions, fits[i:], none)[misfit.fit.step + 1]
             least, most = following.value_low, following.value_high
+            if floors is not None:
+                least = np.clip(floors[misfit.fit.step + 1, misfit.fit.successors], least, most)
         cells.append(misfit.cell(least, most))
         radius = math.sqrt(misfit.fit.radius**2 + misfit.plane(cells[-1], budget).greatest)
         fits[i] = replace(misfit.fit, radius=radius)

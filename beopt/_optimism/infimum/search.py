@@ -20,6 +20,9 @@ from beopt._runtime.budget import Budget, Stop
 from beopt._solvers.program import Cone, Program, Solution, ball_cone
 
 _NEGLIGIBLE = 1e-10  # in units: a violation that splitting a cell cannot cure
+# On a plateau no V seems to add to the bound, and cells alone would be split without end. So a cell
+# is split only for a violation of this share of the most by which a V is above its maximum.
+_WORTH_A_CELL = 0.03
 _MOST_NODES = 200_000  # in the queue; each also leaves a few corners in its misfit's memory
 
 
@@ -86,20 +89,21 @@ class SpatialSearch:
             best.offer(member)
             if self._hopeless(bound):
                 return
-            gain, children = self._split_actions(node, solution)
+            gain, too_high, children = self._split_actions(node, solution)
             if gain < (bound - best.worth(member)) / 5:
-                children = self._split_cell(node, solution.x) or children
+                least = max(_NEGLIGIBLE, _WORTH_A_CELL * too_high)
+                children = self._split_cell(node, solution.x, least) or children
         if not children:
             self._settled = max(self._settled, bound)
             best.stuck = Stop.SOLVER_FAILURE if solution.x is None else Stop.NEAR_TIE
         for child in children:
             self._push(bound, child)
 
-    def _split_actions(self, node: _Node, solution: Solution) -> tuple[float, list[_Node]]:
-        """What the bound gains, to first order, from values above their maximum, and children."""
+    def _split_actions(self, node: _Node, solution: Solution) -> tuple[float, float, list[_Node]]:
+        """The bound's gain from values above their maximum, their greatest excess, and children."""
         relaxation, undecided = self._relaxation, node.actions.sum(axis=1) > 1
         if not undecided.any():
-            return 0.0, []
+            return 0.0, 0.0, []
         assert solution.x is not None
         scores = np.where(node.actions, relaxation.action_values @ solution.x, -np.inf)
         too_high = solution.x[relaxation.values] - scores.max(axis=1)
@@ -109,11 +113,11 @@ class SpatialSearch:
             actions = node.actions.copy()
             actions[state] = np.arange(actions.shape[1]) == action
             children.append(node._replace(actions=actions))
-        return float(gains[undecided].sum()), children
+        return float(gains[undecided].sum()), float(too_high[undecided].max()), children
 
-    def _split_cell(self, node: _Node, x: Floats) -> list[_Node]:
-        """Split the cell of the step whose true constraint the point breaks most, if any."""
-        worst, choice = _NEGLIGIBLE, None
+    def _split_cell(self, node: _Node, x: Floats, least: float) -> list[_Node]:
+        """Split the cell of the step whose true constraint x breaks most, if above `least`."""
+        worst, choice = least, None
         for i, (misfit, cell) in enumerate(zip(self._misfits, node.cells)):
             fit, (errors, on_z) = misfit.fit, self._rows_of(misfit)
             if not len(fit.successors):
