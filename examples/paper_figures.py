@@ -1,6 +1,6 @@
 """Three figures and a table for a paper, written to the current folder.
 
-It takes a few minutes. With --quick it makes the same files from much shorter runs.
+It takes a minute or two. With --quick it makes the same files from much shorter runs.
 """
 
 import sys
@@ -15,21 +15,28 @@ EPISODES, SEEDS = (20, range(2)) if QUICK else (1_000, range(5))
 # Widths with a guarantee explore for very long, so each optimistic learner also appears tuned.
 LEARNERS = {
     "GOLF": "golf",
-    "GOLF, calibrated β": "golf:beta=calibrated",
+    "GOLF, calibrated": "golf:beta=calibrated",
     "UCBVI": "ucbvi",
-    "UCBVI, bonus / 10": "ucbvi:bonus=0.1",
-    "LSVI-UCB, bonus / 1000": "lsvi-ucb:bonus=0.001",
+    "UCBVI, bonus/10": "ucbvi:bonus=0.1",
+    "LSVI-UCB, bonus/1000": "lsvi-ucb:bonus=0.001",
     "ε-greedy": "epsilon-greedy",
 }
 
-for model, path in (
-    ("riverswim", "riverswim.pdf"),
-    (f"combination-lock:horizon={3 if QUICK else 6}", "combination-lock.pdf"),
-):
+
+def compared(model: str) -> beopt.Comparison:
     problem = beopt.load(model)
     comparison = beopt.compare(problem.mdp, problem.functions, LEARNERS, EPISODES, SEEDS)
     print(f"{model}\n{comparison}\n")
-    beopt.plot(comparison, path, band="stderr")
+    return comparison
+
+
+beopt.plot(compared("riverswim"), "riverswim.pdf", band="stderr")
+
+# `plot` returns a matplotlib figure. Here the regrets lie so far apart that it needs a log axis.
+figure = beopt.plot(compared(f"combination-lock:horizon={3 if QUICK else 6}"), band="stderr")
+figure.axes[0].set_ylim(1, EPISODES)
+figure.axes[0].set_yscale("log")
+figure.savefig("combination-lock.pdf")
 
 # The BE dimension stays at 4 while the eluder dimension and the Bellman rank grow with m.
 models = [f"separation:m={m}" for m in range(4, 9 if QUICK else 25, 4)]

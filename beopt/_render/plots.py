@@ -65,6 +65,11 @@ _STYLE: Any = {
 class _Figure(Figure):
     """A figure that a notebook shows even if pyplot was never imported."""
 
+    def savefig(self, *arguments: Any, **options: Any) -> None:
+        """In the figure's own style, also when the user has changed it and saves it again."""
+        with matplotlib.rc_context(_STYLE):
+            super().savefig(*arguments, **options)
+
     def _repr_png_(self) -> tuple[bytes, dict[str, int]]:
         return image_bytes(self, "png"), {"width": screen_width(self)}
 
@@ -97,8 +102,7 @@ def image_bytes(figure: Figure, suffix: str) -> bytes:
     """The figure as a png, pdf or svg file. It holds no date, so it is the same on every run."""
     image = io.BytesIO()  # matplotlib's writers do not all survive a failed write
     undated: Any = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}.get(suffix)
-    with matplotlib.rc_context(_STYLE):
-        figure.savefig(image, format=suffix, dpi=300, metadata=undated)
+    figure.savefig(image, format=suffix, dpi=300, metadata=undated)
     return image.getvalue()
 
 

@@ -30,6 +30,12 @@ def test_names_in_any_script_are_drawn_with_no_warning(suffix, tmp_path):
     assert any(x.get_text().startswith("[U+72B6]") for x in figure.axes[0].get_yticklabels())
 
 
+def test_a_figure_that_the_user_saves_again_has_no_type_3_font(tmp_path):
+    beopt.plot({"mine": [1, 2]}).savefig(tmp_path / "again.pdf")
+    content = (tmp_path / "again.pdf").read_bytes()
+    assert (b"/Type3" in content, b"/CIDFontType2" in content) == (False, True)
+
+
 def test_a_page_keeps_other_scripts_as_they_are(tmp_path):
     labelled_result().save_html(tmp_path / "e.html")
     page = (tmp_path / "e.html").read_text(encoding="utf-8")

@@ -16,7 +16,7 @@ from beopt._render.text import render
 from beopt._runtime.budget import Stop
 from beopt._runtime.charts import Chart, Panel, Series
 from beopt._runtime.display import Displayable
-from beopt._runtime.sections import Row, Section, equals, interval
+from beopt._runtime.sections import Row, Section, equals, interval, present
 from beopt._theory.assumptions import Assumptions
 from beopt._theory.checks import Verdict
 from beopt._theory.verify import Verification
@@ -84,8 +84,10 @@ class Report(Displayable):
             if check.verdict is not Verdict.NOT_APPLICABLE
         ]
         numerical = [x.name for x in self.verification if x.proof == "numerical"]
-        notes = (
-            [f"These trust a floating-point solver: {', '.join(numerical)}."] if numerical else []
+        measured = self.verification["golf-regret"].verdict is Verdict.HOLDS
+        notes = present(
+            "golf-regret uses this run's errors. The √K theorem is golf-theorem." * measured,
+            f"These trust a floating-point solver: {', '.join(numerical)}." if numerical else "",
         )
         title = f"{self.name}: {dimensions.title}" if self.name else dimensions.title
         return [
