@@ -43,6 +43,16 @@ class Beam:
         width = min(widest, int(1.25 ** min(len(self.tried), 60)))
         self._attempt(float(np.clip(self._rng.normal(centre, spread), 0, 1)), width, budget)
 
+    @property
+    def best_rank(self) -> int:
+        """The scale of the longest attempt so far."""
+        return self._rank(max(self.tried, default=(0, 0.0))[1])
+
+    def length_at(self, rank: int, width: int, budget: Budget) -> int:
+        """How long a sequence seems to be possible at one scale. It is not rechecked."""
+        witness = self._table.ranks >= rank
+        return len(self._columns(self._table.relative_costs(rank), witness, width, budget))
+
     def _rank(self, quantile: float) -> int:
         return int(self._scales[int(quantile * (len(self._scales) - 1))])
 

@@ -1,6 +1,7 @@
 """A table made ready for a solver: entries as ranks of their sizes, and scales in bands."""
 
 import bisect
+import copy
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from functools import cached_property
@@ -49,6 +50,14 @@ class RankedTable:
         self.rows, self.columns = origin[rows], np.array(self.column_census.kept, np.int64)
         self.ranks = ranks[np.ix_(rows, self.columns)]
         self.last = int(self.ranks.max(initial=-1))
+
+    def with_columns(self, kept: Indices) -> "RankedTable":
+        """Some of the columns, with the same rows and the same `sizes`, for a search."""
+        part = copy.copy(self)
+        part.columns, part.ranks = self.columns[kept], self.ranks[:, kept]
+        part.last = int(part.ranks.max(initial=-1))
+        vars(part).pop("repeated", None)
+        return part
 
     def rank_above(self, size: Fraction) -> int:
         return bisect.bisect_right(range(len(self.sizes)), size, key=self.sizes.__getitem__)

@@ -1,12 +1,13 @@
 """Decides lengths on one table. A single dimension and a whole profile both ask here."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Generator
 from typing import Protocol
 
 from beopt._exact.pacing import OutOfTime
 from beopt._runtime.budget import Budget, Stop
 from beopt._sequences.beam import Beam
-from beopt._sequences.outcome import Found, Outcome, Unknown
+from beopt._sequences.halves import Halves
+from beopt._sequences.outcome import Found, Outcome, Refuted, Unknown
 from beopt._sequences.ranked import RankedTable, Span
 from beopt._sequences.search.driver import Searcher
 from beopt._sequences.search.rules import ALL_RULES, Rule
@@ -16,6 +17,8 @@ _BEAM_SHARE = 0.1
 _BEAM_SHARE_WHEN_FAR = 0.4  # of the time, while the bracket is too wide to close soon
 _FAR = 3  # a gap of more than this
 _BEAM_DELAY = 0.2  # in nominal seconds, as all effort is
+_HALVES_DELAY = 0.1  # an exhaustive search that ends sooner needs no help
+_HALVES_RATE, _HALVES_RATE_AFTER_SUCCESS = 1, 8  # their effort for each unit of the search's
 _WAIT_SECONDS = 0.05  # between two pauses while the kernel compiles
 _MOST_SIZES = 5_000_000  # with more distinct sizes the search would pass 1 GiB
 
@@ -30,7 +33,7 @@ class Exhaustive(Protocol):
 
 
 class TableSearch:
-    """An exhaustive search, which shares its time with a beam that looks for long sequences.
+    """An exhaustive search, which shares its time with a beam and with the bound from halves.
 
     Every sequence that the beam meets on the way goes to `learn`, so that none is lost when time
     runs out. `tried` is what the beam of an earlier search on the same table has tried.
@@ -49,6 +52,8 @@ class TableSearch:
         self._method, self._threads, self._rules = method, threads, rules
         self._exhaustive: Exhaustive | None = None
         self._beam_credit = -_BEAM_DELAY * _BEAM_SHARE
+        self._halves: Halves | None = None
+        self._halves_refuted = False
         self.effort = 0.0
 
     def start(self, enough: int, budget: Budget) -> None:
@@ -68,9 +73,10 @@ class TableSearch:
         search = self._exhaustive = self._exhaustive or self._new_exhaustive(budget)
         beam, began, credited = self.beam, search.effort, search.effort
         spare: Beam | None = None
+        by_halves, refuted = self._by_halves(length, search, budget), False
 
         def pause() -> bool:
-            nonlocal credited, spare
+            nonlocal credited, spare, refuted
             far = length > max(known, len(beam.best)) + _FAR and budget.limited
             share = _BEAM_SHARE_WHEN_FAR if far else _BEAM_SHARE
             self._beam_credit += (search.effort - credited) * share / (1 - share)
@@ -83,7 +89,8 @@ class TableSearch:
                 if spare.effort < 0:
                     spare.widen(budget)
             self._spend_on_beam(length, budget)
-            return self._beam_answers(length, ranks)
+            refuted = ranks is None and next(by_halves, False)
+            return refuted or self._beam_answers(length, ranks)
 
         try:
             outcome = search.find(length, pause, ranks)
@@ -93,11 +100,39 @@ class TableSearch:
             raise
         finally:
             self.effort += search.effort - began
+            by_halves.close()
+        if refuted:
+            return Refuted()
         return Found(beam.best) if outcome == Unknown() else outcome
 
     def release(self) -> None:
         """Free the memory of the exhaustive search."""
         self._exhaustive = None
+
+    def _by_halves(
+        self, length: int, search: Exhaustive, budget: Budget
+    ) -> Generator[bool, None, None]:
+        """Keeps the halves in step with `search`. Yields whether they have refuted `length`."""
+        if self._method == "milp" or Rule.HALVES not in self._rules:
+            return
+        began = search.effort + (0 if self._halves_refuted else _HALVES_DELAY)
+        while search.effort <= began:
+            yield False
+        if not Halves.suits(self.table):
+            return
+        hardest = self.beam.best_rank
+        halves = self._halves = self._halves or Halves(
+            self.table, hardest, self._threads, self._rules
+        )
+        rate = _HALVES_RATE_AFTER_SUCCESS if self._halves_refuted else _HALVES_RATE
+        spent = halves.effort
+        for _ in halves.slices(length, budget):
+            budget.check()
+            while halves.effort - spent > rate * (search.effort - began):
+                yield False
+        if halves.upper < length:
+            self._halves_refuted = True
+            yield True
 
     def _spend_on_beam(self, length: int, budget: Budget) -> None:
         beam = self.beam

@@ -45,7 +45,6 @@ class Searcher:
         self._table, self._threads, self._rules = table, threads, rules
         self.effort, self.waiting = 0.0, False
         self._band: tuple[Span, Band] | None = None
-        self._sets = SmallSearch(table) if is_small(table) else None
 
     def find(self, length: int, pause: Callable[[], bool], ranks: Span | None = None) -> Outcome:
         """Whether a sequence of `length` exists that has its least witness within `ranks`.
@@ -53,7 +52,7 @@ class Searcher:
         `pause` is called between slices. If it returns True the search ends without an answer.
         """
         ranks = ranks or (self._table.first, self._table.last)
-        slices = self._sets.slices(length, *ranks) if self._sets else self._slices(length, ranks)
+        slices = self._sets.slices(length, *ranks) if self._sets else self.slices(length, ranks)
         for chain in slices:
             if chain:
                 return Found(chain)
@@ -61,8 +60,12 @@ class Searcher:
                 return Unknown()
         return Refuted()
 
-    def _slices(self, length: int, ranks: Span) -> Iterator[Chain | None]:
-        """Ends when every band is exhausted. An easy one is settled by a brief try."""
+    def slices(self, length: int, ranks: Span) -> Iterator[Chain | None]:
+        """After each slice, a sequence that was found or None. An easy band takes a brief try.
+
+        It ends without a sequence only if none is valid at any scale within `ranks`, even one
+        whose witnesses are all above them.
+        """
         for span in self._table.bands(*ranks, _BAND_RATIO):
             band = self._band_of(span)
             shares, task = shares_of_time(band, length), Task(length, int(self._rules), True)
@@ -121,6 +124,10 @@ class Searcher:
             self._band = None  # two large bands need not fit in memory
             self._band = span, make_band(self._table, self._cheapest_first, *span)
         return self._band[1]
+
+    @cached_property
+    def _sets(self) -> SmallSearch | None:
+        return SmallSearch(self._table) if is_small(self._table) else None
 
     @cached_property
     def _cheapest_first(self) -> np.ndarray:

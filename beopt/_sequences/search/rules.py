@@ -11,6 +11,7 @@ class Rule(IntFlag):
     FREE_MOVE = 16  # a move that harms nothing is played, and its siblings are not
     MEMORY = 32  # a position is dropped if one that is at least as good has been searched
     OUTLINE = 64  # what is impossible without loads is impossible with them
+    HALVES = 128  # a sequence is no longer than the longest in each half of the columns, together
 
 
 ALL_RULES = ~Rule(0)
