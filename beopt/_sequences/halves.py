@@ -34,7 +34,8 @@ class _Part:
     def __init__(self, table: RankedTable, span: Span, budget: Budget) -> None:
         self.table, self.span, self.last_effort = table, span, 0.0
         self.upper = table.deadline_bound(span)
-        self.lower = self.upper and Beam(table).length_at(span[1], _BEAM_WIDTH, budget)
+        scale = min(span[1], table.last)
+        self.lower = Beam(table).length_at(scale, _BEAM_WIDTH, budget) if self.upper else 0
 
 
 class _Cut:

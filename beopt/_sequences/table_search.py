@@ -73,7 +73,7 @@ class TableSearch:
         search = self._exhaustive = self._exhaustive or self._new_exhaustive(budget)
         beam, began, credited = self.beam, search.effort, search.effort
         spare: Beam | None = None
-        by_halves, refuted = self._by_halves(length, search, budget), False
+        by_halves, refuted = self._by_halves(length, search, began, budget), False
 
         def pause() -> bool:
             nonlocal credited, spare, refuted
@@ -110,12 +110,15 @@ class TableSearch:
         self._exhaustive = None
 
     def _by_halves(
-        self, length: int, search: Exhaustive, budget: Budget
+        self, length: int, search: Exhaustive, began: float, budget: Budget
     ) -> Generator[bool, None, None]:
-        """Keeps the halves in step with `search`. Yields whether they have refuted `length`."""
+        """Keeps the halves in step with the effort of `search` since `began`.
+
+        Yields whether they have refuted `length`.
+        """
         if self._method == "milp" or Rule.HALVES not in self._rules:
             return
-        began = search.effort + (0 if self._halves_refuted else _HALVES_DELAY)
+        began += 0 if self._halves_refuted else _HALVES_DELAY
         while search.effort <= began:
             yield False
         if not Halves.suits(self.table):

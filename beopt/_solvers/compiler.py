@@ -39,7 +39,7 @@ class Kernel:
     patience: float | None = 0.05  # seconds that `ready` waits for the compiler; None is no limit
 
     def __init__(
-        self, function: Callable[..., int], reads: Sequence[ModuleType] = (), vectorise: bool = True
+        self, function: Callable[..., Any], reads: Sequence[ModuleType] = (), vectorise: bool = True
     ) -> None:
         self._function, self._reads, self._vectorise = function, reads, vectorise
         self._compiled: Any = None
@@ -62,7 +62,7 @@ class Kernel:
             raise self._failure
         return self.compiled
 
-    def __call__(self, *args: Any) -> int:
+    def __call__(self, *args: Any) -> Any:
         if self._compiled:
             return self._compiled(*args)
         started = time.monotonic()

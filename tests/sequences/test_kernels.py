@@ -18,8 +18,8 @@ from beopt._sequences.search.crews import BackwardCrew, ForwardCrew
 from beopt._sequences.search.rules import ALL_RULES, Rule
 
 RULE_SETS = {"all": ALL_RULES, "none": Rule(0)}
-RULE_SETS |= {f"only {rule.name}": rule for rule in Rule}
-RULE_SETS |= {f"no {rule.name}": ALL_RULES & ~rule for rule in Rule}
+RULE_SETS |= {f"only {rule.name}": rule for rule in ~Rule.HALVES}  # see test_halves.py for that
+RULE_SETS |= {f"no {rule.name}": ALL_RULES & ~rule for rule in ~Rule.HALVES}
 SHARED_RULES = Rule.DOMINANCE | Rule.FREE_MOVE | Rule.MEMORY
 RULE_SETS |= {f"OUTLINE and {rule.name}": Rule.OUTLINE | rule for rule in SHARED_RULES}
 

@@ -12,7 +12,7 @@ from beopt._measures.dimension.result import Bracket, bracket, question_name
 from beopt._runtime.budget import Stop
 from beopt._runtime.charts import Chart, Panel, Series
 from beopt._runtime.display import Displayable
-from beopt._runtime.sections import Section, present, with_decimal
+from beopt._runtime.sections import Section, present, rounded, with_decimal
 
 
 @dataclass(frozen=True)
@@ -85,7 +85,8 @@ class Profile(Displayable):
             note + (f" Still open ({self.stop})." if self.stop else ""),
             f"read: {self.read}" if self.read else "",
         )
-        rows = [(with_decimal(point.eps), bracket(point), point.proof) for point in self.points]
+        write = with_decimal if self.exact else _grid_point
+        rows = [(write(point.eps), bracket(point), point.proof) for point in self.points]
         title = f"{question_name(self)} against ε"
         header = "ε", "dimension", "upper bound"
         return [Section(title, lines, header, rows, "profile", self.__chart__)]
@@ -105,3 +106,10 @@ class Profile(Displayable):
         numerical = "some upper bounds are numerical" if self.proof == "numerical" else ""
         note = "\n".join(present(shaded, numerical))
         return Chart("The dimension against ε", [Panel("ε", name, [stairs], "log", "count", note)])
+
+
+def _grid_point(eps: Fraction) -> str:
+    """A grid's points are mostly short decimals, and read best as such."""
+    if "/" in show(eps) and Fraction(decimal := rounded(float(eps))) == eps:
+        return decimal
+    return with_decimal(eps)
