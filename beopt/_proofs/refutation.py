@@ -10,7 +10,7 @@ from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from beopt._checker.checker import MOST_KEPT, Goal, Table
+from beopt._checker.checker import MOST_DEPTH, MOST_KEPT, MOST_STEPS, Goal, Table
 
 Step = tuple[str, list[int]]
 Hints = dict[Any, Any]  # a strategy's notes on a goal; the goals that replace it inherit a copy
@@ -50,6 +50,11 @@ class Refutation:
     @property
     def done(self) -> bool:
         return not self._stack
+
+    @property
+    def fits(self) -> bool:
+        """Whether the checker would take so many steps and open goals. A `keep` opens one more."""
+        return len(self) <= MOST_STEPS and 2 * len(self._stack) <= MOST_DEPTH
 
     def __len__(self) -> int:
         return len(self._lines) + len(self._cited)

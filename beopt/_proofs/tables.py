@@ -2,7 +2,7 @@
 
 import math
 
-from beopt._checker.checker import MOST_STEPS, Table
+from beopt._checker.checker import Table
 from beopt._proofs.backward import backward, backward_key
 from beopt._proofs.effort import Effort, Proof, Proofs
 from beopt._proofs.forward import forward, forward_key
@@ -55,7 +55,7 @@ def _race(table: Table, length: int, effort: Effort, most_work: float) -> Refuta
         attempt, before = min(work, key=work.__getitem__), budget.checks
         attempt.advance(_TURN)
         work[attempt] += (budget.checks - before) / shares[attempt]
-        if attempt.size > effort.room or len(attempt) > MOST_STEPS:
+        if attempt.size > effort.room or not attempt.fits:
             del work[attempt], shares[attempt]
         elif attempt.done or attempt.solved:
             return attempt
