@@ -75,6 +75,7 @@ def test_a_file_above_the_size_limit_is_not_read(tmp_path):
         beopt.load(tmp_path / "large.json")
 
 
+@pytest.mark.filterwarnings("ignore:the horizon")
 def test_a_huge_horizon_is_refused_in_python_too():
     for build in (
         lambda: beopt.MDP([[[1]]], [[0]], 10**9),
@@ -91,7 +92,7 @@ def test_a_large_table_is_inside_the_limits(tmp_path):
     np.savetxt(tmp_path / "large.csv", values, "%d", ",")
     table = beopt.load_table(tmp_path / "large.csv")
     assert (table.shape, table[4_999, 499]) == (values.shape, values[-1, -1])
-    result = beopt.de_dimension(table, 50, time_limit=0.4)
+    result = beopt.de_dimension(table, 50, time_limit=0.1)
     assert 5 < result.lower < result.upper
 
 

@@ -37,7 +37,7 @@ def always(_):
 @pytest.mark.parametrize("seed", [0, 1])
 def test_greedy_can_exceed_dirac(seed, tmp_path):
     space = spaces.problems(horizon=1)
-    found = beopt.refute(greedy_at_most_dirac, space, 2, seed, jobs=1)
+    found = beopt.refute(greedy_at_most_dirac, space, seed=seed, max_instances=500, **ALONE)
     beopt.save(tmp_path / "found.toml", found.counterexample)
     saved = beopt.load(tmp_path / "found.toml")
     greedy, dirac = (

@@ -82,8 +82,8 @@ def eluder_dimension(
     >>> singletons = [[0, 0, 0], [1, 0, 0], [0, 1, 0], [0, 0, 1]]
     >>> eluder_dimension(singletons, "1/2").value
     3
-    >>> eluder_dimension([[0, 0], [1, 1], [1, 0]], "1/2", base=2).witness_labels
-    ('row 1 − row 2', 'row 0 − row 2')
+    >>> sorted(eluder_dimension([[0, 0], [1, 1], [1, 0]], "1/2", base=2).witness_labels)
+    ['row 0 − row 2', 'row 1 − row 2']
     """
     budget = Budget(time_limit)
     question = eluder_question(values, norm, scale, base)
