@@ -1,8 +1,5 @@
 """Assertions and Hypothesis strategies for your own test suites.
 
->>> assert_dimension([[1, "1/2"], ["1/2", 1]], 2, eps="1/4").value
-2
-
 The strategies need the `testing` extra.
 """
 
@@ -30,6 +27,9 @@ def assert_dimension(
     `subject` is a `DimensionResult`; or, with `eps`, a `Problem` or a pair (mdp, functions) for the
     BE dimension, a class for the eluder dimension, or a table. `options` go to the solver.
     With `prove`, the checker must also accept a certificate of both bounds.
+
+    >>> assert_dimension([[1, "1/2"], ["1/2", 1]], 2, eps="1/4", prove=True).value
+    2
     """
     __tracebackhide__ = True
     if isinstance(subject, Problem):
@@ -57,7 +57,13 @@ def assert_dimension(
 def assert_bounds_hold(
     mdp: MDP, functions: FunctionClass, eps: Any, *, allow_undecided: bool = False, **options: Any
 ) -> Verification:
-    """Fail if a bound is violated or left undecided. `options` go to `verify_bounds`."""
+    """Fail if a bound is violated or left undecided. `options` go to `verify_bounds`.
+
+    >>> import beopt
+    >>> problem = beopt.load("separation")
+    >>> assert_bounds_hold(problem.mdp, problem.functions, "1/2", only=["be-vs-rank"]).violated
+    ()
+    """
     __tracebackhide__ = True
     checks = _verify_bounds(mdp, functions, eps, **{"rates": False, **options})
     if failed := checks.violated + (() if allow_undecided else checks.undecided):
@@ -70,14 +76,24 @@ def _strategies() -> Any:
 
 
 def scales() -> Any:
-    """Values of ε that tie with the entries of `tables` and `problems`."""
+    """Values of ε that tie with the entries of `tables` and `problems`.
+
+    >>> from hypothesis import find
+    >>> find(scales(), lambda eps: eps < 0.2)
+    Fraction(1, 8)
+    """
     return _strategies().sampled_from([Fraction(1, n) for n in (2, 4, 8, 3, 10)])
 
 
 def tables(
     max_rows: int = 5, max_columns: int = 5, max_entry: int = 6, denominator: int = 4
 ) -> Any:
-    """Lists of rows, with entries k/denominator for |k| ≤ max_entry. They are full of ties."""
+    """Lists of rows, with entries k/denominator for |k| ≤ max_entry. They are full of ties.
+
+    >>> from hypothesis import find
+    >>> find(tables(), lambda rows: len(rows[0]) == 2)
+    [[Fraction(0, 1), Fraction(0, 1)]]
+    """
     st = _strategies()
     entries = st.integers(-max_entry, max_entry).map(lambda k: Fraction(k, denominator))
     full_row = st.lists(entries, min_size=max_columns, max_size=max_columns)
@@ -102,6 +118,10 @@ def problems(
 
     `realizable` and `complete` enforce those assumptions. Otherwise either may hold or fail.
     The start is drawn too. To settle a conjecture, `beopt.refute` looks harder.
+
+    >>> from hypothesis import find
+    >>> find(problems("finite"), lambda problem: True).mdp.shape  # the simplest
+    (1, 1, 1)
     """
     st = _strategies()
     kinds = [

@@ -36,6 +36,13 @@ def load_table(
     Where a file has two readings, an `InputWarning` or an error names the argument that settles it:
     whether there is a `header`, whether the first column holds `row_labels`, the `decimal` mark,
     and whether lines that begin with # are `comments`.
+
+    >>> import pathlib, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     _ = pathlib.Path(folder, "t.csv").write_text("name,x,y\\nf,1,1/2")
+    ...     table = load_table(f"{folder}/t.csv")
+    >>> table.column_labels, table[0, 1]
+    (('x', 'y'), Fraction(1, 2))
     """
     doubts: list[str] = []
     with files.named(path):

@@ -301,7 +301,11 @@ def _repeated(found: Environment, horizon: int, action_names: Any = None) -> MDP
 
 
 def greedy_policy(q: Any) -> Indices:
-    """The greedy actions of an (H, S, A) function, with exact ties going to the lowest action."""
+    """The greedy actions of an (H, S, A) function, with exact ties going to the lowest action.
+
+    >>> greedy_policy([[[0, 1], ["1/2", 0.5]]]).tolist()
+    [[1, 0]]
+    """
     values = arrays.rational_array(q, "q")
     arrays.require_axes(values, "q", "H, S, A")
     return values.argmax(axis=2)

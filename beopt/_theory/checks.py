@@ -15,6 +15,8 @@ Interval = tuple[Any, Any]
 
 
 class Verdict(StrEnum):
+    """What a check found. An open bracket can leave it undecided."""
+
     HOLDS = "holds"
     VIOLATED = "violated"
     UNDECIDED = "undecided"

@@ -65,7 +65,14 @@ class SweepResult(Displayable, Sequence[Record]):
 
 
 def load_sweep(path: FilePath) -> SweepResult:
-    """All the records of a results file."""
+    """All the records of the results file that `sweep` wrote at `path`.
+
+    >>> import tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     _ = sweep(["separation"], f"{folder}/runs.jsonl", jobs=1)
+    ...     [record["result"]["lower"] for record in load_sweep(f"{folder}/runs.jsonl")]
+    [4]
+    """
     with files.named(path), files.as_path(path).open("rb") as file:
         return SweepResult(tuple(journal.read_records(file)[0].values()))
 
