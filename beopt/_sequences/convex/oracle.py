@@ -14,6 +14,7 @@ import numpy as np
 from beopt._exact import arrays, linalg
 from beopt._exact.arrays import Exact, Floats
 from beopt._exact.numbers import ONE
+from beopt._exact.pacing import paced
 from beopt._runtime import tolerances
 from beopt._runtime.budget import Budget
 from beopt._sequences.convex import programs, ties
@@ -52,7 +53,8 @@ class _Query(NamedTuple):
 
     def margins(self, vectors: Floats) -> Floats:
         """How clearly each witness shows independence. It does if this is positive."""
-        means, (low, high) = vectors @ self.rows.T, self.window.ends
+        # A product by BLAS would start threads, which costs more than it saves at this size.
+        means, (low, high) = np.einsum("...i,ki->...k", vectors, self.rows), self.window.ends
         norm, value = np.linalg.norm(means[..., :-1], axis=-1), np.abs(means[..., -1])
         return np.minimum(value - np.maximum(norm, low), high - norm)
 
@@ -82,6 +84,7 @@ class Oracle:
         self._solvers = solvers[1:] if through_cvxpy else solvers
         self._pool: list[Floats] = [np.zeros(0)] * _POOL
         self._pool_vectors = np.zeros((_POOL, lifted.shape[1]))
+        self._members: dict[bytes, tuple[Any, Exact]] = {}
         self._found, self.has_failed = 0, False
 
     def find_pieces(self, count: int = _MOST_PIECES) -> None:
@@ -113,9 +116,11 @@ class Oracle:
             return None
         noise = tolerances.MEAN_NOISE * float(self.sizes[columns].max())
         query = _Query(columns, chosen, self.lifted[columns], window, noise, budget)
-        margins, low = query.margins(self._pool_vectors), float(window.low)
-        if margins.max() > 1e-3 * low + noise:
-            return self._pool[margins.argmax()]
+        low = float(window.low)
+        large = np.flatnonzero(np.abs(np.einsum("ki,i", self._pool_vectors, query.rows[-1])) > low)
+        margins = query.margins(self._pool_vectors[large])
+        if margins.max(initial=0) > 1e-3 * low + noise:
+            return self._pool[large[margins.argmax()]]
         doubt = None
         if not programs.clearly_dependent(query.rows[:-1], query.rows[-1], self.extent, low):
             for sign in (1,) if self.symmetric else (1, -1):
@@ -174,9 +179,17 @@ class Oracle:
                     return guess
         return Doubt.TIE
 
+    def _member(self, x: Floats) -> tuple[Any, Exact]:
+        """Rounding is slow, and a longer sequence reuses the witnesses of its prefix."""
+        if len(self._members) > 4 * _POOL:
+            self._members.clear()
+        if (key := x.tobytes()) not in self._members:
+            self._members[key] = self._witnesses.member(x)
+        return self._members[key]
+
     def exact_rows(self, points: Sequence[Floats], columns: Any) -> tuple[list[Any], Exact]:
         """Members of the class next to `points`, and their exact means under `columns`."""
-        members, vectors = zip(*map(self._witnesses.member, points))
+        members, vectors = zip(*map(self._member, paced(points)))
         return list(members), linalg.product(np.stack(vectors), self._exact[columns].T)
 
     def chain(self, points: Sequence[Floats], columns: Sequence[int]) -> Chain | None:

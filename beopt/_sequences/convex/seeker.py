@@ -5,6 +5,7 @@ from fractions import Fraction
 
 import numpy as np
 
+from beopt._exact.arrays import Floats
 from beopt._runtime.budget import Budget
 from beopt._sequences.convex import beam
 from beopt._sequences.convex.scales import Order
@@ -22,8 +23,10 @@ class Seeker:
     the points with some noise.
     """
 
-    def __init__(self, window: Window, tester_for: Callable[[Window], Tester]) -> None:
-        self._window, self._tester_for = window, tester_for
+    def __init__(
+        self, window: Window, tester_for: Callable[[Window], Tester], discounts: Floats
+    ) -> None:
+        self._window, self._tester_for, self._discounts = window, tester_for, discounts
         self._rng = np.random.default_rng(0)
         self._tester = tester_for(window.part(window.low, window.low))  # of the best sequence
         self._best: Order = ()
@@ -31,18 +34,24 @@ class Seeker:
         self._widest = beam.widest(*self._tester.space.points.shape)
         self.stale = 0  # rounds at the greatest width since the last gain
 
+    def trails(self, floor: int) -> bool:
+        """Whether its beams end so far below `floor` that wider ones are unlikely to pass it."""
+        return self._rounds >= 3 and len(self._best) + 1 < 0.88 * floor
+
     def advance(self, accept: Callable[[Order, Window], None], budget: Budget) -> None:
         """One beam. `accept` gets its sequence and its scale, even if time runs out."""
         self._rounds += 1
-        tester, start, noise = self._tester, self._best[:0], None
+        tester, start = self._tester, self._best[:0]
+        discounts = self._discounts * self._rng.uniform(0.4, 1.3)
         if self._rounds % 2:
             self._width = min(self._width * _WIDENING, self._widest)
             tester = self._at_some_scale()
         else:
             start = self._best[: self._rng.integers(len(self._best) * 2 // 3 + 1)]
         if start or self._width == self._widest:
-            noise = self._rng.normal(0, 0.01, len(tester.space.points))
-        search = beam.Beam(tester, int(self._width), _RIDGES[self._rounds % len(_RIDGES)], noise)
+            discounts += self._rng.normal(0, 0.01, len(discounts))
+        ridge = _RIDGES[self._rounds % len(_RIDGES)]
+        search = beam.Beam(tester, int(self._width), ridge, discounts)
         try:
             search.run(budget, start)
         finally:

@@ -19,7 +19,7 @@ from beopt._sequences.convex.scales import Order, witnesses_at
 from beopt._sequences.convex.seeker import Seeker
 from beopt._sequences.convex.span import span_of
 from beopt._sequences.convex.tester import SLICE, Crew, Tester
-from beopt._sequences.convex.volume import best_volume_bound
+from beopt._sequences.convex.volume import best_volume_bound, long_point_discounts
 from beopt._sequences.convex.window import Window
 from beopt._sequences.sequence import Chain, Convention, checked_chain
 from beopt._sequences.stage import GaveUp, Stage
@@ -29,6 +29,7 @@ _MOST_CELLS = 3_000_000  # fractions in the rows of the laws, over all steps
 _LAW_EFFORT = 200_000
 _PATIENCE = 6  # fruitless beams of the greatest width, where no search can close the bracket
 _GREEDY_RIDGE = 0.5
+_FIRST_RECHECK = 16  # a long greedy pass is rechecked at each doubling, in case time runs out
 _MILP_SECONDS = 3.0
 _RESOLVED_RATIO = 1e9  # of the largest mean to a scale that the programs still resolve well
 _STOPS = {
@@ -60,6 +61,7 @@ class _Step:
         # Every distribution is one of these rows, or a mixture of them.
         self._rows = oracle.lifted if question.cover is None else arrays.floats(question.cover)
         self._span = span_of(self._rows, oracle.extent, question.witnesses.ball_width)
+        self.discounts = long_point_discounts(oracle.lifted @ self._span.to_points, budget)
         self.largest = float(oracle.sizes.max(initial=0))
         single = question.one_scale or options.fixed_scale
         self.window = Window(ONE, ONE if single else Fraction(int(1.01 * self.largest) + 2))
@@ -72,7 +74,7 @@ class _Step:
 
     @cached_property
     def seeker(self) -> Seeker:
-        return Seeker(self.window, self.tester)
+        return Seeker(self.window, self.tester, self.discounts)
 
     def determinant_bound(self, budget: Budget) -> float:
         points = self._rows @ self._span.to_points
@@ -104,10 +106,10 @@ class ConvexStage(Stage):
         self._load(floor, budget)
         if not (step := self._step):
             return
-        self._greedy_pass(step, step.window.part(ONE, ONE), budget)
+        self._greedy_pass(step, step.window.part(ONE, ONE), floor, budget)
         if step.largest > _RESOLVED_RATIO and not self._options.fixed_scale:
             coarse = Fraction(step.largest / _RESOLVED_RATIO)  # valid there is valid at ε too
-            self._greedy_pass(step, Window(coarse, coarse), budget)
+            self._greedy_pass(step, Window(coarse, coarse), floor, budget)
         if step.question.unit > self.eps:
             raise GaveUp(Stop.NEAR_TIE)
         if self.upper > max(floor, len(self.best)):
@@ -116,13 +118,17 @@ class ConvexStage(Stage):
     def advance(self, floor: int, budget: Budget) -> None:
         step, floor = self._step, max(floor, len(self.best))
         share = 1.5 if self.upper > 1.7 * floor else 0.2  # a wide bracket will not close
-        lagging = self._seeking_effort + 5 * SLICE < share * (
-            self._crew.effort - self._seeking_effort
-        )
         if step:
             step.oracle.find_pieces()
-        if step and lagging:
-            self._seek(step, budget)
+            if step.seeker.trails(floor):
+                share = 0.1
+            elif self._can_list_more:
+                share = 0.4  # the seeker starts anew on each longer list
+            elif step.question.complete and step.search is None:
+                share = 0  # the first bounding beam takes much off the upper bound
+        other_effort = self._crew.effort - self._seeking_effort
+        if step and self._seeking_effort + 5 * SLICE < share * other_effort:
+            self._seek(step, floor, budget)
         elif self._can_list_more:
             self._most_laws *= _MORE_LAWS
             self._load(floor, budget)
@@ -131,13 +137,13 @@ class ConvexStage(Stage):
         elif step and step.question.complete and not (step.search and step.search.done):
             self._exhaust(step, floor, budget)
         elif step and step.seeker.stale < _PATIENCE:
-            self._seek(step, budget)
+            self._seek(step, floor, budget)
         else:
             raise GaveUp(Stop.SIZE_LIMIT)
 
     def urgency(self, floor: int) -> float:
         """Steps take turns, since the one with the widest bracket need not have the answer."""
-        return (self.upper - floor) ** 2 / (1 + self._crew.effort / (10 * SLICE))
+        return (self.upper - floor) ** 3 / (1 + self._crew.effort / (10 * SLICE))
 
     def lower_is_nearer(self, lower: int) -> bool:
         """A beam usually finds the longest sequence, and a greedy pass four fifths of it."""
@@ -168,19 +174,24 @@ class ConvexStage(Stage):
         ):
             self.cap(math.floor(length), "determinant", exact=False)
 
-    def _greedy_pass(self, step: _Step, scale: Window, budget: Budget) -> None:
-        search = Beam(step.tester(scale, compiled=False), 1, _GREEDY_RIDGE)
+    def _greedy_pass(self, step: _Step, scale: Window, floor: int, budget: Budget) -> None:
+        search = Beam(step.tester(scale, compiled=False), 1, _GREEDY_RIDGE, step.discounts)
         effort = self._crew.effort
+
+        def recheck_at_doublings() -> None:
+            if len(search.best) >= max(_FIRST_RECHECK, 2 * len(self.best)):
+                self._confirm(step, floor, budget, search.best, scale)
+
         try:
-            search.run(budget)
+            search.run(budget, on_layer=recheck_at_doublings)
             self._passed = True
         finally:
-            self._confirm(step, budget, search.best, scale)
+            self._confirm(step, floor, budget, search.best, scale)
             self._crew.effort = effort  # it says nothing about the cost of the compiled searches
 
-    def _seek(self, step: _Step, budget: Budget) -> None:
+    def _seek(self, step: _Step, floor: int, budget: Budget) -> None:
         before = self._crew.effort
-        step.seeker.advance(partial(self._confirm, step, budget), budget)
+        step.seeker.advance(partial(self._confirm, step, floor, budget), budget)
         self._seeking_effort += self._crew.effort - before
 
     def _exhaust(self, step: _Step, floor: int, budget: Budget) -> None:
@@ -207,9 +218,11 @@ class ConvexStage(Stage):
             step.window, self.upper, tester_for, partial(self._accept, step, budget)
         )
 
-    def _confirm(self, step: _Step, budget: Budget, order: Order, scale: Window) -> None:
+    def _confirm(
+        self, step: _Step, floor: int, budget: Budget, order: Order, scale: Window
+    ) -> None:
         """Find witnesses for a record. That may run on into the grace after the time limit."""
-        if len(order) > len(self.best) and (
+        if len(order) > max(floor, len(self.best)) and (
             points := witnesses_at(step.oracle, order, scale, Budget())
         ):
             self._accept(step, budget, points, order)

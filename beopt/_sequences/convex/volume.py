@@ -17,7 +17,8 @@ import numpy as np
 from beopt._exact.arrays import Floats
 from beopt._runtime.budget import Budget
 
-RIDGES = (0.05, 0.1, 0.2, 0.4, 1.0)
+RIDGES = (0.05, 0.1, 0.15, 0.25, 0.4, 1.0)
+_DISCOUNT, _DISCOUNT_RIDGE = 1.5, 0.5
 _ROUNDING = 1e-13  # of a point's squared length, beside the longest
 _PADDING = 1e-4  # far more than the rounding of a volume, and far less than a gain
 
@@ -92,3 +93,11 @@ def best_volume_bound(points: Floats, budget: Budget, mixed: bool = False) -> Vo
     rough = [volume_bound(points, ridge, mixed, 2, budget) for ridge in RIDGES]
     best = min(rough, key=lambda bound: (bound.length(), abs(bound.ridge - 0.15)))
     return min(volume_bound(points, best.ridge, mixed, steps, budget), best, key=VolumeBound.length)
+
+
+def long_point_discounts(points: Floats, budget: Budget) -> Floats:
+    """What a beam takes off the volume for each point: more for the long ones.
+
+    By volume alone it would spend the short points first, which are scarce and needed later.
+    """
+    return _DISCOUNT * volume_bound(points, _DISCOUNT_RIDGE, False, 4, budget).terms
