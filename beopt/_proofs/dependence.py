@@ -58,21 +58,25 @@ class Dependence:
         self._top, self._guessing = float(scales[1] / scales[0]), ratio < _GUESSED_RATIO
         pieces = [Piece(space, pattern, scales[0]) for pattern in patterns]
         self._sides = list(itertools.product(space.signs, pieces))
-        self._facts: list[Shelf[Fact]] = [Shelf() for _ in space.vectors]
+        self.facts: list[Shelf[Fact]] = [Shelf() for _ in space.vectors]
         self._free_after: list[Shelf[None]] = [Shelf() for _ in space.vectors]
         self._pool = np.zeros((_POOL, len(space.vectors)))  # the costs of the latest witnesses
         self._pooled = 0
         self.near_tie = False
 
+    def inherit(self, wider: "Dependence") -> None:
+        """Start from the facts of a band that holds this one."""
+        self.facts = [shelf.copy() for shelf in wider.facts]
+
     def fact(self, law: int, given: int) -> Fact | None:
         """A fact that rests on some of `given`, or None if the law seems independent of them."""
-        if known := self._facts[law].within(given):
+        if known := self.facts[law].within(given):
             return known
         if not (whole := self._suggested(law, members(given))):
             return None
         for suggestion in reversed(self._on_fewer(law, whole)):
             if fact := self._proven(law, suggestion):
-                self._facts[law].add(fact.given, fact)
+                self.facts[law].add(fact.given, fact)
                 return fact
         self.near_tie = True
         self._free_after[law].add(given, None)

@@ -44,7 +44,7 @@ class _Band:
         effort: Effort,
     ) -> None:
         self.low, self.high = scales
-        self._space, self._effort = space, effort
+        self._space, self._patterns, self._effort = space, patterns, effort
         usable = [j for j, size in enumerate(space.sizes) if size > self.low]
         at_most(len(usable), _MOST_LAWS, "the number of laws")
         self._order = sorted(usable, key=space.sizes.__getitem__)
@@ -52,6 +52,12 @@ class _Band:
         self._cores: list[Shelf[_Core]] = [Shelf() for _ in space.vectors]  # by each of their laws
         self._limits: dict[int, _Limit] = {}  # by the first law of their suffix
         self.bound, self._written = len(usable), 0
+
+    def part(self, low: Fraction, high: Fraction) -> "_Band":
+        """A new search for some of these scales."""
+        band = _Band(self._space, self._patterns, (low, high), self._effort)
+        band.dependence.inherit(self.dependence)
+        return band
 
     def lowered(self, aim: int) -> Iterator[None]:
         """Take in one law after another, and pause whenever the bound falls."""
@@ -171,14 +177,14 @@ def set_proofs(space: Space, by_pattern: bool, effort: Effort) -> Proofs:
         worst = max(bands, key=lambda band: band.bound)
         if worst.bound <= effort.aim:
             return None
-        point = _Band(space, patterns, (worst.low, worst.low), effort)
+        point = worst.part(worst.low, worst.low)
         worth_cutting = claim.scale == "common" and len(bands) < _MOST_BANDS
         if not worth_cutting or not any(
             point.bound < worst.bound for _ in [None, *point.lowered(worst.bound - 1)]
         ):
             return Stop.NEAR_TIE if worst.dependence.near_tie or len(bands) > 1 else Stop.SIZE_LIMIT
         cut, place = _between(worst.low, worst.high), bands.index(worst)
-        waiting = [_Band(space, patterns, s, effort) for s in ((worst.low, cut), (cut, worst.high))]
+        waiting = [worst.part(worst.low, cut), worst.part(cut, worst.high)]
         bands[place : place + 1] = waiting
 
 

@@ -31,6 +31,11 @@ class Shelf(Generic[_Item]):
         self._items.append(item)
         self._laws |= laws
 
+    def copy(self) -> "Shelf[_Item]":
+        other: Shelf[_Item] = Shelf()
+        other._items, other._holders, other._laws = [*self._items], {**self._holders}, self._laws
+        return other
+
     def within(self, laws: int) -> _Item | None:
         """The first item whose set is a subset of `laws`."""
         barred, outside = 0, self._laws & ~laws

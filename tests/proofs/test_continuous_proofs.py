@@ -3,6 +3,7 @@
 from fractions import Fraction
 
 import certifying
+import kinds
 import numpy as np
 import pytest
 import reference
@@ -71,6 +72,13 @@ def test_a_proof_does_not_depend_on_the_units(unit):
         return bound(for_problem(bandit(functions), Fraction(2, 5) * unit))
 
     assert proven_in(unit) == proven_in(1) < 8
+
+
+def test_scales_are_cut_into_bands_where_one_band_is_too_coarse():
+    mdp, functions, _ = kinds.case("cube", 101)
+    document = proven(for_problem(beopt.Problem(mdp, functions), "1/4", "policies"), aim=12)
+    assert checker.check(document).upper == 12
+    assert any(case.get("cuts") for case in document["upper_proof"]["cases"])
 
 
 def test_an_exact_tie_is_decided():
