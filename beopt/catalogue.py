@@ -57,6 +57,11 @@ _BUILDERS: dict[str, Callable[..., Problem]] = {
 
 
 def names() -> list[str]:
+    """The names that `get` takes.
+
+    >>> names()[:2]
+    ['frozen-lake', 'riverswim']
+    """
     return list(_BUILDERS)
 
 
@@ -68,17 +73,32 @@ def _builder(name: str) -> Callable[..., Problem]:
 
 
 def describe(name: str) -> str:
-    """One line on the instance."""
+    """One line on the instance called `name`.
+
+    >>> describe("aggregation")
+    'State aggregation: the dimensions count the groups, not the states.'
+    """
     return (_builder(name).__doc__ or "").partition("\n")[0]
 
 
 def parameters(name: str) -> dict[str, Any]:
-    """The parameters of the instance, with their defaults."""
+    """The parameters of the instance called `name`, with their defaults.
+
+    >>> parameters("aggregation")
+    {'states': 6, 'groups': 2, 'actions': 2}
+    """
     return {key: p.default for key, p in _signature(_builder(name)).parameters.items()}
 
 
 def get(name: str, /, **values: Any) -> Problem:
-    """The instance, with its known answers in `.known`."""
+    """The instance called `name`, with its known answers in `.known`.
+
+    `values` replace the defaults of its `parameters`.
+
+    >>> problem = get("aggregation", groups=3)
+    >>> problem.name, problem.known[0].value
+    ('aggregation:groups=3', 6)
+    """
     known = parameters(name)
     for key in values:
         if key not in known:

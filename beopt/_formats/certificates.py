@@ -87,9 +87,18 @@ def check_certificate(path: FilePath, *, problem: Any = None) -> CertificateChec
 
 
 def save_checker(path: FilePath) -> None:
-    """Write the checker as one Python file, which needs only the standard library.
+    """Write the checker to `path`, as one Python file that needs only the standard library.
 
     `python FILE.py CERTIFICATE` then prints the claim, and exits with 0 if it is proven.
+
+    >>> import runpy, tempfile, beopt
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     _ = beopt.de_dimension([[1]], "1/2").save_certificate(f"{folder}/c.json", upper=True)
+    ...     save_checker(f"{folder}/referee.py")
+    ...     referee = runpy.run_path(f"{folder}/referee.py")
+    ...     code = referee["main"]([f"{folder}/c.json"])  # doctest: +ELLIPSIS
+    Valid: the distributional eluder dimension at ε = 1/2 is exactly 1.
+    ...
     """
     source = resources.files("beopt._checker").joinpath("checker.py")
     files.write_text(path, source.read_text(encoding="utf-8"))

@@ -2,40 +2,25 @@
 
 import math
 from fractions import Fraction
-from functools import cache, cached_property
-from typing import Any
+from functools import cached_property
 
 import numpy as np
 
 from beopt._exact import arrays
 from beopt._exact.arrays import Exact, Floats
-from beopt._exact.numbers import ONE, sqrt_above
-from beopt._model.regions.region import GRID, Constraints, Ellipsoid, Region, Theta
+from beopt._exact.numbers import sqrt_above
+from beopt._model.regions.norm_ball import NormBall
+from beopt._model.regions.region import GRID, Constraints, Ellipsoid, Theta
 
 
-class Ball(Region):
-    """‖θ‖₂ ≤ radius, for a positive radius."""
-
-    def __init__(self, width: int, radius: Fraction) -> None:
-        self._width, self.radius = width, radius
+class Ball(NormBall):
+    """‖θ‖₂ ≤ radius."""
 
     @cached_property
     def constraints(self) -> Constraints:
         high = np.full(self._width, self.radius, dtype=object)
         sphere = Ellipsoid(np.diag(1 / high), self.centre)
         return Constraints(-high, high, ellipsoids=(sphere,))
-
-    @property
-    def width(self) -> int:
-        return self._width
-
-    @property
-    def centre(self) -> Exact:
-        return arrays.zeros(self._width)
-
-    @property
-    def symmetric(self) -> bool:
-        return True
 
     def support(self, directions: Exact) -> Exact:
         # Roots are taken of pure numbers, so that their rounding does not depend on the units.
@@ -53,17 +38,3 @@ class Ball(Region):
             shrink = GRID / sqrt_above(Fraction(square))
             cells = [math.trunc(x * shrink) for x in cells]
         return tuple(Fraction(x, GRID) * self.radius for x in cells)
-
-    def factored(self) -> tuple[Fraction, Region]:
-        return self.radius, _unit_ball(self._width)
-
-    def substituted(self, origin: Any, unit: Any) -> Region:
-        units = set(np.ravel(unit))
-        if np.any(origin) or len(units) > 1:
-            return super().substituted(origin, unit)
-        return Ball(self._width, self.radius / units.pop())
-
-
-@cache
-def _unit_ball(width: int) -> Ball:
-    return Ball(width, ONE)
