@@ -79,6 +79,15 @@ COMMANDS: dict[str, Callable[..., Any]] = {
     "verify": partial(beopt.verify_bounds, eps=EPS),
     "report": partial(beopt.report, eps=EPS, episodes=100),
 }
+# Their preparation is mostly that of the commands above, so they run on the widest problems only.
+MORE_COMMANDS: dict[str, Callable[..., Any]] = {
+    "dim, reachable": partial(beopt.be_dimension, eps=EPS, family="reachable"),
+    "dim, policies": partial(beopt.be_dimension, eps=EPS, family="policies"),
+    "star": lambda mdp, functions, **limit: beopt.star_number(functions, EPS, **limit),
+    "coverability": beopt.coverability,
+    "ucbvi": lambda mdp, functions, **limit: beopt.baseline(mdp, "ucbvi", 1_000, **limit),
+}
+_WIDEST = ("finite, 10,000 states", "tabular, 10,000 states")
 _BY_TASK = ("verify", "report")
 
 
@@ -100,7 +109,7 @@ TABLE_COMMANDS: dict[str, Callable[..., Any]] = {
 
 
 def _timing(result: Any, seconds: float) -> Timing:
-    return Timing(getattr(result, "lower", 0), getattr(result, "upper", 0), seconds)
+    return Timing(float(getattr(result, "lower", 0)), float(getattr(result, "upper", 0)), seconds)
 
 
 def on_problem(name: str, command: str, clock: Callable[[], float] = time.perf_counter) -> Timing:
@@ -108,7 +117,7 @@ def on_problem(name: str, command: str, clock: Callable[[], float] = time.perf_c
     arguments, marks = PROBLEMS[name](), [clock()]
     hooks = {"progress": lambda task: marks.append(clock())} if command in _BY_TASK else {}
     marks[0] = clock()
-    result = COMMANDS[command](*arguments, time_limit=LIMIT, **hooks)
+    result = (COMMANDS | MORE_COMMANDS)[command](*arguments, time_limit=LIMIT, **hooks)
     return _timing(result, float(np.diff([*marks, clock()]).max()))
 
 
@@ -146,7 +155,9 @@ def time_limits(log: Log) -> Iterator[Row]:
         return _summary(work, timings)
 
     for name in PROBLEMS:
-        yield measured(name, on_problem, name, COMMANDS)
+        yield measured(
+            name, on_problem, name, [*COMMANDS, *(MORE_COMMANDS if name in _WIDEST else ())]
+        )
     for kind in TABLES:
         yield measured(f"10⁷ entries, {kind}", on_table, kind, TABLE_COMMANDS)
 
