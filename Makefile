@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint test-installs bench
+.PHONY: demo test lint test-installs bench bench-quick
 
 demo: .venv/with-gym
 	$(BIN)/beopt compile
@@ -23,6 +23,9 @@ test-installs: .venv/with-dev
 bench: .venv/with-bench
 	$(BIN)/beopt compile
 	$(BIN)/python -m benchmarks $(ONLY)
+
+bench-quick:
+	$(MAKE) bench ONLY=--quick
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

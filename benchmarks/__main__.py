@@ -1,6 +1,7 @@
 """`python -m benchmarks [SUITE ...]` prints each measurement, and then the table of targets."""
 
 import argparse
+import time
 
 from benchmarks import (
     commands,
@@ -28,18 +29,23 @@ SUITES = {
         *(measures.measures, conjectures.conjectures),
     )
 }
+QUICK = ["tiny", "tables_50", "golf_steps", "class_infimum", "startup"]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks")
     parser.add_argument("suites", nargs="*", help=f"default: all of {', '.join(SUITES)}")
-    chosen = parser.parse_args().suites or list(SUITES)
+    parser.add_argument("--quick", action="store_true", help=f"run {', '.join(QUICK)}")
+    arguments = parser.parse_args()
+    chosen = arguments.suites + QUICK * arguments.quick or list(SUITES)
     for unknown in set(chosen) - set(SUITES):
         parser.error(f"there is no suite {unknown!r}")
     log, rows = Log(), []
     for name in chosen:
         print(f"\n{name}")
+        started = time.perf_counter()
         rows += SUITES[name](log)
+        print(f"{name} took {time.perf_counter() - started:.0f} s", flush=True)
     peak = log.megabytes
     rows.append(Row("peak memory of beopt", "", "1,024 MiB", f"{peak:.0f} MiB", peak < 1024))
     print("\n| work | peer | target | measured | met |\n|---|---|---|---|---|")
