@@ -7,6 +7,7 @@ import math
 import numpy as np
 
 from beopt._exact.arrays import Floats
+from beopt._optimism.diving import search as diving
 from beopt._optimism.incumbent import PRUNING_GAP, Incumbent, gap_at
 from beopt._optimism.relaxation import Relaxation, Solver, TooLarge, solve_sharply
 from beopt._optimism.tightening import tighten
@@ -15,6 +16,7 @@ from beopt._solvers.program import Solution
 
 _FIRST_TIGHTENING, _TIGHTENING_GROWTH = 15, 5  # in nodes
 _BOX_PATIENCE = 6  # a box's relaxation starts tighter, so it is tightened this much later
+_DIVES = (1_500, 20_000, 500_000)  # the nodes of each try of the compiled search
 _MILP_AFTER = 10_000  # nodes; HiGHS supplies only a pattern, which is seldom worth its cost sooner
 _DELAY_DISCOUNT = 0.3
 _EASES = (1e-10, -2e-9, -1e-8, -3e-8, -1e-7, -1e-6)
@@ -42,7 +44,10 @@ def maximise(
     search = PatternSearch(relaxation, best, budget, leaves)
     if hint is not None:
         search.try_leaf(relaxation.leaf(relaxation.root, hint[relaxation.steps, relaxation.states]))
-    search.run()
+    if not leaves:
+        search.dive()
+    if not best.closed:
+        search.run()
     search.move_inside()
     return relaxation
 
@@ -58,6 +63,26 @@ class PatternSearch:
         self._queue: list[tuple[int, int, float, np.ndarray]] = []
         self._order = itertools.count()
         self._settled = -math.inf  # bounds every node that has left the queue
+
+    def dive(self) -> None:
+        """Try the compiled search, with tighter bounds each time that it runs out of nodes.
+
+        It lowers the bound only as it ends, so it gets at most half of a limited time.
+        """
+        best, relaxation = self._best, self._relaxation
+        part = self._budget.part(self._budget.remaining / 2)
+        for turn, nodes in enumerate(_DIVES):
+            if best.closed or part.stop or not diving.is_suited(relaxation):
+                return
+            if turn:
+                tighten(relaxation, self._budget)
+                if not diving.is_suited(relaxation):
+                    return
+            scores, finished = diving.dive(relaxation, best, part, nodes)
+            if scores is not None:
+                self.try_leaf(relaxation.leaf(relaxation.root, scores))
+            if finished:
+                return
 
     def run(self) -> None:
         best, expanded = self._best, 0
