@@ -15,9 +15,12 @@ from beopt._model.dynamics import Law
 from beopt._model.mdp import MDP, dense_law, dynamics_of, start_of
 from beopt._model.policies import any_policy, checked_laws, induced_laws
 from beopt._model.readers.states import checked_names
+from beopt._model.views import laws_view
+from beopt._runtime.display import Described
+from beopt._runtime.sections import Section
 
 
-class Distributions:
+class Distributions(Described):
     """The family Π = (Π_0, …, Π_{H−1}) of a BE dimension, with each Π_h a list of laws on pairs.
 
     `laws` has one array of shape (n_h, S, A) for each step, and each (S, A) table sums to 1. The
@@ -97,6 +100,10 @@ class Distributions:
 
     def __repr__(self) -> str:
         return f"Distributions(laws={[len(step) for step in self._sparse]}, shape={self.shape})"
+
+    def __sections__(self) -> list[Section]:
+        name = self.names[0].__getitem__ if self.names else "law {}".format
+        return [laws_view(repr(self), self._sparse[0], self.shape[1:], name)]
 
 
 def _names_by_step(names: Any, counts: list[int]) -> tuple[Any, ...] | None:

@@ -4,6 +4,7 @@ A policy is unfolded one step at a time: a law on states and a choice of actions
 pairs, which gives the next law on states. Policies that reach the same law on states are merged.
 """
 
+import itertools
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Iterator, Sequence
@@ -94,7 +95,12 @@ class _Unfolding(LawSource):
     def _act(self, h: int, budget: Budget) -> Laws:
         states = self._states[h]
         most = min(self._most, max(1, self._room // (120 * self._mdp.shape[1])))
-        turns = deque(self._branches(h, *known, budget) for known in zip(states.laws, states.names))
+        turns: deque[Iterator[tuple[Law, Path]]] = deque()
+        shared: dict[tuple[int, ...], Iterator[Pattern]] = {}  # each support is searched once
+        for law, path in zip(states.laws, states.names):
+            patterns = shared.get(tuple(law)) or self._patterns(h, list(law), budget)
+            shared[tuple(law)], own = itertools.tee(patterns)
+            turns.append(self._branches(law, path, own))
         laws: list[Law] = []
         paths: list[Path] = []
         while turns:  # in turn, so that a truncated family is still varied
@@ -109,9 +115,11 @@ class _Unfolding(LawSource):
                 break
         return Laws(laws, paths, states.complete)
 
-    def _branches(self, h: int, law: Law, path: Path, budget: Budget) -> Iterator[tuple[Law, Path]]:
+    def _branches(
+        self, law: Law, path: Path, patterns: Iterator[Pattern]
+    ) -> Iterator[tuple[Law, Path]]:
         count = self._mdp.shape[2]
-        for pattern, played in self._patterns(h, list(law), budget):
+        for pattern, played in patterns:
             yield {s * count + a: law[s] for s, a in zip(law, pattern)}, (*path, played)
 
 

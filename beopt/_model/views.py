@@ -53,6 +53,12 @@ def layers_view(title: str, layers: Exact, name: Namer) -> Section:
     return corner(title, shape, lambda i, j: flat[i, j], name, pairs, "The values at step 0.")
 
 
+def laws_view(title: str, laws: Sequence[Law], shape: tuple[int, int], name: Namer) -> Section:
+    """A user's own family, whose laws are on `shape`, (S, A)."""
+    size, pairs = (len(laws), shape[0] * shape[1]), _pair_names(shape[1])
+    return corner(title, size, lambda i, j: laws[i].get(j, 0), name, pairs, "The laws at step 0.")
+
+
 def features_view(title: str, features: Exact) -> Section:
     """A class that is linear in `features`, (S, A, d)."""
     flat, pairs = features.reshape(-1, features.shape[2]), _pair_names(features.shape[1])

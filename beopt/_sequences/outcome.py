@@ -40,7 +40,7 @@ _USUAL_REASONS = {
     "milp": "HiGHS found the integer program for a sequence of length {longer} infeasible.",
     "determinant": (
         "Each element multiplies a determinant by a fixed factor, and the sizes of the "
-        "residuals and distributions leave room for at most {value} such factors."
+        "witnesses and distributions leave room for at most {value} such factors."
     ),
     "convex-relaxation": (
         "An exhaustive search found no valid sequence of length {longer}, "

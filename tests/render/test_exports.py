@@ -113,6 +113,12 @@ def test_every_class_and_problem_shows_in_a_notebook(kind):
     assert str(problem.functions) == repr(problem.functions)
 
 
+@pytest.mark.parametrize(("names", "shown"), [(None, "law 0"), (["<b>"], "&lt;b&gt;")])
+def test_a_family_shows_its_laws_in_a_notebook(names, shown):
+    view = beopt.Distributions([[[["1/3", "2/3", 0]]]], names=names)._repr_html_()
+    assert f"<td>{shown}</td><td>1/3</td><td>2/3</td><td>0</td>" in view
+
+
 def test_a_large_table_shows_its_corner():
     view = beopt.Table(np.arange(3_000).reshape(100, 30))._repr_html_()
     assert ("<td>31</td>" in view, "<td>2999</td>" in view) == (True, False)

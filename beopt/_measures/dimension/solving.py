@@ -95,10 +95,11 @@ def _overall(question: Question, stages: Sequence[StepStage], exact: bool) -> Bo
     if question.base == "any" and parts == "steps":
         parts = "steps and bases"
     where = "For one base" if parts == "bases" else f"At step {step}"
-    reason = (
-        f"{where}: {greatest.reason} The other {parts} allow no more, by {' or '.join(arguments)}"
-        + (", and that trusts a floating-point solver." if greatest.exact and not is_exact else ".")
-    )
+    first, _, rest = greatest.reason.partition(" ")
+    clause = f"{first.lower() if first.istitle() else first} {rest}"  # HiGHS keeps its capital
+    trusting = greatest.exact and not is_exact
+    reason = f"{where}, {clause} The other {parts} allow no more, by {' or '.join(arguments)}"
+    reason += ", and that trusts a floating-point solver." if trusting else "."
     return Bound(greatest.value, greatest.source, reason, is_exact, all_stages=True)
 
 
