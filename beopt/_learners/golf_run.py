@@ -24,7 +24,7 @@ from beopt._optimism.golf import check_auxiliary, confidence_set
 from beopt._optimism.result import StepResult, infimum_note
 from beopt._runtime.charts import Chart
 from beopt._runtime.display import Displayable
-from beopt._runtime.sections import Section, present, rounded
+from beopt._runtime.sections import Section, counted, present, rounded
 
 EMPTY_SET = "empty-set"
 
@@ -175,12 +175,12 @@ class GolfRun(Displayable):
         lines = present(
             self.message,
             f"β = {self.beta:.4g}, seed {self.seed}; {accuracy}",
-            f"Q* was in the set in {self.optimal_in_set.sum()} episodes",
+            f"Q* was in the set in {counted(int(self.optimal_in_set.sum()), 'episode')}",
             infimum_note(self.infimum, self.infima_agree),
             *remarks_on_beta(self),
         )
         rows = [(*row, rounded(self.optimism[last])) for last, row in regret_rows(self._losses)]
-        outcome = f"regret {float(self.exact_regret):.6g} in {self.episodes} episodes"
+        outcome = f"regret {float(self.exact_regret):.6g} in {counted(self.episodes, 'episode')}"
         title = f"GOLF ({self.kind.upper()}-type): {outcome}"
         header = "episodes", "regret each", "total", "optimism"
         return [Section(title, lines, header, rows, "golf", self.__chart__)]

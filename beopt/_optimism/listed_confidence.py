@@ -59,26 +59,31 @@ class _StepLosses:
             return slack > 0, clearance
         exact = self._exact_losses()
         excess = (exact - exact[self.rivals].min(axis=0))[links]
-        return (excess <= math.floor(beta * self._denominator**2)).astype(bool), 0.0
+        most = math.floor(beta * self._denominator**2)
+        return (excess <= min(most, int(excess.max()))).astype(bool), 0.0
 
-    def _exact_losses(self) -> Exact:
+    def _exact_losses(self) -> Any:
+        """Numerators over the square of one denominator, in 64 bits for as long as they fit."""
         if self._exact is None:
             both = np.concatenate([self.layers.ravel(), self.values.ravel()])
             self._denominator = arrays.common_denominator(both) or 1
             self._scaled = [
                 arrays.numerators(x, self._denominator) for x in (self.layers, self.values)
             ]
-            self._exact = np.zeros(self.losses.shape, dtype=object)
+            self._exact = np.zeros(self.losses.shape, dtype=np.int64)
         for (pair, reward, successor), count in paced(self.counts(self._synced).items()):
             factor = reward.denominator // math.gcd(reward.denominator, self._denominator)
+            self._denominator *= factor
+            if max(self.squares, count) > 2**60 // self._denominator**2:
+                self._exact = self._exact.astype(object, copy=False)
             if factor > 1:
-                self._denominator *= factor
                 self._scaled = [x * factor for x in self._scaled]
                 self._exact *= factor**2
             layers, values = self._scaled
             targets = values[:, successor] + int(reward * self._denominator)
+            own, targets = (x.astype(self._exact.dtype) for x in (layers[:, pair], targets))
             for rows in chunks(*self._exact.shape):
-                errors = layers[rows, pair, None] - targets
+                errors = own[rows, None] - targets
                 self._exact[rows] += errors * errors * count
         self._synced = len(self.log)
         return self._exact

@@ -81,6 +81,16 @@ def test_the_monotone_search_agrees_with_the_general_one(seed, monkeypatch):
     assert fast.value == pytest.approx(beopt.golf_step(functions, data, 0.4).value, abs=2e-6)
 
 
+@pytest.mark.parametrize("size", [1, 2**29, 2**32, 10**30, Fraction(1, 2**32)])
+@pytest.mark.parametrize("count", [1, 2**8])
+def test_a_listed_tie_is_decided_whether_or_not_the_losses_fit_64_bits(size, count):
+    functions = beopt.FiniteClass([[[[k * size]]] for k in range(3)])
+    data = [(0, 0, 0, 0, 0, count), (0, 0, 0, Fraction(size, 3), 0, count)]
+    excess = count * Fraction(4, 3) * size**2  # 1 + 4/9 − 1/9
+    for beta, member in [(excess, 1), (excess * (1 - Fraction(1, 10**30)), 0)]:
+        assert beopt.golf_step(functions, data, beta).member == member
+
+
 @given(testing.problems(max_horizon=3), st.sampled_from([0, 1, 2, 8]), st.booleans(), st.data())
 def test_listed_classes_follow_the_definition_exactly(problem, sixteenths, auxiliary, draw):
     functions, beta = problem.functions, Fraction(sixteenths, 16)
