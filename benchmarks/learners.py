@@ -28,6 +28,10 @@ def _step(case: Case, limit: float, infimum: str = "span") -> Timing:
     return timed(bracket)
 
 
+def _misspecified_step(region: str, states: int, horizon: int, d: int, seed: int) -> Timing:
+    return _step(step_cases.misspecified(region, states, horizon, d, seed), 10, "class")
+
+
 def _scip_step(case: Case, cap: float) -> Timing:
     big_m.golf_step(*step_cases.linear(2, 2, 2, 2, 0), cap)
 
@@ -97,11 +101,11 @@ def class_infimum(log: Log) -> Iterator[Row]:
     yield closed_within("the class's infimum, a box that targets rise above", 1, timings)
     timings = []
     for region, seed in [(region, seed) for region in REGIONS for seed in SEEDS[:2]]:
-        case, name = step_cases.misspecified(region, 4, 2, 2, seed), _name(region, (4, 2, 2), seed)
-        timings.append(log.alone(name, isolated(_step, case, 10, "class")))
+        own = isolated(_misspecified_step, region, 4, 2, 2, seed)
+        timings.append(log.alone(_name(region, (4, 2, 2), seed), own))
     yield closed_within("the class's infimum, d = 2, H = 2, four regions", 10, timings)
-    case = step_cases.misspecified("ball", 6, 3, 3, SEEDS[0])
-    own = log.alone(_name("ball", (6, 2, 3), SEEDS[0]), isolated(_step, case, 10, "class"))
+    own = isolated(_misspecified_step, "ball", 6, 3, 3, SEEDS[0])
+    log.alone(_name("ball", (6, 2, 3), SEEDS[0]), own)
     yield Row("the class's infimum, a ball, d = 3, H = 3", "", "", str(own), None)
 
 
