@@ -82,8 +82,8 @@ def at_most(size: int, limit: int, what: str) -> None:
         raise TooLarge(f"{what} is {show(size)}, above the limit of {limit:,}")
 
 
-def show(value: Fraction | int, digits: int = 15) -> str:
-    if max(abs(value.numerator), value.denominator) < 10**digits:
+def show(value: Fraction | int) -> str:
+    if max(abs(value.numerator), value.denominator) < 10**15:
         return str(value)
     return f"about {Decimal(value.numerator) / Decimal(value.denominator):.15g}"
 
@@ -110,6 +110,7 @@ def position(value: Any, size: int, what: str) -> int:
 
 
 def listed(values: Any, what: str, size: int | None = None) -> list[Any]:
+    """An object must never pass for a list: the fingerprint ignores the order of its keys."""
     require(isinstance(values, list), f"{what} is malformed: it must be a list")
     require(size in (None, len(values)), f"{what} must have {size} entries, not {len(values)}")
     return values
@@ -182,7 +183,7 @@ def length_above(values: Iterable[Fraction]) -> Fraction:
 class Process:
     """The MDP. A row with a `step` overrides the row without one, at that step."""
 
-    def __init__(self, given: dict[str, Any], shape: Sequence[int]) -> None:
+    def __init__(self, given: dict[str, Any], shape: list[int], pace: Callable[[], Any]) -> None:
         horizon, states, self.actions = shape
         require(given["horizon"] == horizon, "the MDP and the class differ in shape")
         rows = listed(given["transitions"], "transitions")
@@ -193,13 +194,15 @@ class Process:
         self.start = distribution(start, "the start")
         self._rows: dict[tuple[int | None, int], tuple[Fraction, Law]] = {}
         for row in rows:
+            pace()
             if "outcomes" in row:
-                triples = keyed(row, "a row", "state action outcomes", "step")["outcomes"]
+                outcomes = keyed(row, "a row", "state action outcomes", "step")["outcomes"]
+                triples = [listed(triple, "an outcome", 3) for triple in listed(outcomes, "a row")]
             else:
                 reward = keyed(row, "a row", "state action next", "step reward").get("reward", 0)
                 paid = reward if isinstance(reward, dict) else dict.fromkeys(row["next"], reward)
                 require(paid.keys() <= row["next"].keys(), "a reward names a state not in next")
-                triples = [(name, p, paid.get(name, 0)) for name, p in row["next"].items()]
+                triples = [[name, p, paid.get(name, 0)] for name, p in row["next"].items()]
             step = position(row["step"], horizon, "step") if "step" in row else None
             key = step, state(row["state"]) * self.actions + action(row["action"])
             require(key not in self._rows, "a transition row occurs twice")
@@ -320,10 +323,11 @@ class Functions:
         if self.kind == "tabular":
             ends = self._at(h, "low"), self._at(h, "high")
             low, high = (self._values(e) if type(e) is list else [number(e)] * width for e in ends)
-            require(all(map(operator.le, low, high)), f"the box of step {h} is empty")
+            varying = width if list in map(type, ends) else 1
+            require(all(map(operator.le, low[:varying], high)), f"the box of step {h} is empty")
             return Region(low, high)
         if self.kind == "polytope":
-            rows = [sparse(numbers(row, "a row of A", width)) for row in self._at(h, "A")]
+            rows = [sparse(numbers(x, "a row of A", width)) for x in listed(self._at(h, "A"), "A")]
             limits = numbers(self._at(h, "b"), "b", len(rows))
             return Region([], [], inequalities=list(zip(rows, limits)))
         norm, radius = self._given["norm"], number(self._at(h, "radius"))
@@ -413,12 +417,14 @@ class Claim:
         self.horizon, self.states, self.actions = shape
         self.points = self.states if self.kind == "v" else self.states * self.actions
         require(self.base is None or self.functions.is_listed, "a base needs a listed class")
+        for h in range(self.horizon if type(self.base) is int else 0):
+            position(self.base, self.functions.count(h), "the base")
         if not bellman:
             require(self.family is self.kind is None, "this dimension has no family or kind")
             return
         families = ("greedy", "dirac", "reachable", "policies", "custom")
         require(self.family in families and self.kind in ("q", "v"), "unknown family or kind")
-        self.process = Process(given, shape)
+        self.process = Process(given, shape, self.pace)
         self._reached = [sorted(self.process.start)]
         if self.family == "custom":
             laws = keyed(given["distributions"], "distributions", "laws", "names")["laws"]
@@ -503,6 +509,7 @@ class Claim:
 
     def reachable(self, h: int) -> list[int]:
         while len(self._reached) <= h:
+            self.pace()
             step, states = len(self._reached) - 1, self._reached[-1]
             pairs = (s * self.actions + a for s in states for a in range(self.actions))
             self._reached.append(sorted({t for p in pairs for t in self.process.row(step, p)[1]}))
@@ -1163,10 +1170,8 @@ def cases(claim: Claim) -> Iterator[tuple[int, int | None]]:
     for h in range(claim.horizon):
         if claim.base == "any":
             yield from ((h, base) for base in range(claim.functions.count(h)))
-        elif claim.base is None:
-            yield h, None
         else:
-            yield h, position(claim.base, claim.functions.count(h), "the base")
+            yield h, claim.base
 
 
 def size_bound(claim: Claim, h: int, base: int | None) -> int | None:
@@ -1246,8 +1251,8 @@ def check(document: Any, pace: Callable[[], Any] = lambda: None) -> Verdict:
     """What the parsed JSON of a certificate proves."""
     try:
         version = document["version"]
-        known = document["format"] == "beopt-certificate" and version in (1, 2)
-        require(known, "this is not a beopt certificate of version 1 or 2")
+        known = document["format"] == "beopt-certificate" and type(version) is int
+        require(known and version in (1, 2), "this is not a beopt certificate of version 1 or 2")
         keys = "format version question family kind step eps lower scale_squared sequence witnesses"
         added = ("upper upper_proof", "norm scale base member") if version == 2 else ("", "")
         keyed(document, "the certificate", f"{keys} instance instance_sha256 {added[0]}", added[1])
@@ -1272,6 +1277,7 @@ def check(document: Any, pace: Callable[[], Any] = lambda: None) -> Verdict:
 
 
 def _in_words(claim: Claim, document: dict[str, Any]) -> str:
+    """ε is given in full, however long: a dimension jumps at a tie, so rounding could hide one."""
     lower, upper, functions = document["lower"], document.get("upper"), claim.functions
     name = {"de": "distributional eluder", "eluder": "eluder", "be": "Bellman Eluder"}
     notes = [claim.family, f"{claim.kind.upper()}-type"] if claim.family else []
@@ -1288,7 +1294,7 @@ def _in_words(claim: Claim, document: dict[str, Any]) -> str:
         value = f"at least {lower}"
         scope = "Only this lower bound was checked, in fractions. The upper bound was not."
     return (
-        f"Valid: the {title} at ε = {show(claim.eps, 40)} is {value}.\n{scope}\n"
+        f"Valid: the {title} at ε = {document['eps']} is {value}.\n{scope}\n"
         f"The instance is {subject}.\nIts SHA-256 is {document['instance_sha256']}."
     )
 

@@ -112,13 +112,13 @@ def save_certificate(
         raise InputError("upper must be True or False: the bound itself comes from the result")
     if time_limit is not None and not upper:
         raise InputError("time_limit: only a proof of the upper bound takes time; pass upper=True")
-    budget = Budget(time_limit)
+    seconds = Budget(time_limit).remaining
     files.check_writable(path)
     document = _lower_document(result, instance)
     if not upper:
         files.write_text(path, _text(document))
         return result
-    document, stop = _with_upper(document, result.upper, budget)
+    document, stop = _with_upper(document, result.upper, seconds)
     files.write_text(path, _text(document))
     if (bound := document["upper"]) is None or bound > result.upper:
         reached = "no upper bound" if bound is None else f"an upper bound of only {bound}"
@@ -129,13 +129,13 @@ def save_certificate(
 
 def prove(result: DimensionResult, instance: Any, time_limit: Any) -> DimensionResult:
     """See `DimensionResult.prove`."""
-    budget = Budget(time_limit)
+    seconds = Budget(time_limit).remaining
     document = _lower_document(result, instance)
     # Checking takes less time than writing.
-    document, stop = _with_upper(document, result.upper, budget.part(budget.remaining / 2))
+    document, stop = _with_upper(document, result.upper, seconds / 2)
     if stop is Stop.INTERRUPTED:  # with no file to keep, the caller decides what is left to do
         raise KeyboardInterrupt
-    verdict = checker.check(json.loads(_text(document)))
+    verdict = checker.check(json.loads(json.dumps(document)))
     if verdict.lower is None:
         raise SolverError(f"the checker refuses beopt's own certificate. {verdict.message}")
     return _adopted(result, verdict.upper)
@@ -175,12 +175,13 @@ def _member(subject: Any) -> dict[str, Any]:
 
 
 def _with_upper(
-    document: dict[str, Any], aim: int, budget: Budget
+    document: dict[str, Any], aim: int, seconds: float
 ) -> tuple[dict[str, Any], Stop | None]:
+    """The clock starts with the proof, so that a large instance does not use up its time."""
     from beopt._proofs.upper import prove_upper
 
     room = limits.FILE_BYTES - len(_text(document).encode()) - _FRAME_BYTES
-    upper, proof, stop = prove_upper(document, aim, budget, room)
+    upper, proof, stop = prove_upper(document, aim, Budget(seconds), room)
     head = {name: document[name] for name in ("format", "version", *_CLAIM)} | {"upper": upper}
     return head | document | {"version": 2, "upper": upper, "upper_proof": proof}, stop
 

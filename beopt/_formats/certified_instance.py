@@ -43,7 +43,8 @@ def difference(document: dict[str, Any], problem: Any) -> str | None:
     )
     if instance == document["instance"]:
         return None
-    parts = zip(_parts(theirs), _parts(Claim(document | {"instance": instance})))
+    ours = Claim(document | {"instance": instance, "base": None})  # it may have no such base
+    parts = zip(_parts(theirs), _parts(ours))
     return next((f"they differ in {name}" for (name, a), (_, b) in parts if a != b), None)
 
 

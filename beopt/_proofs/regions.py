@@ -25,7 +25,7 @@ class InquiringClaim(Claim):
     """A claim that finds the evidence for a region or a pattern just before it is checked."""
 
     def __init__(self, document: dict[str, Any]) -> None:
-        super().__init__(document)
+        super().__init__(document, checkpoint)
         self._possible: set[tuple[int, Pattern]] = set()
         if self.functions.kind == "polytope":
             self.extents = [[] for _ in range(self.horizon)]

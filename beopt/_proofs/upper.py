@@ -13,7 +13,6 @@ from typing import Any, NamedTuple
 
 from beopt._checker import checker
 from beopt._checker.checker import Claim, Space, Table, TooLarge
-from beopt._exact.pacing import checkpoint
 from beopt._proofs.determinant import determinant_proof
 from beopt._proofs.effort import Effort, Proof, Proofs
 from beopt._proofs.regions import InquiringClaim
@@ -57,8 +56,8 @@ class _Writer:
         self._first_with: dict[Any, int] = {}  # the first case with each small table
 
     def run(self) -> None:
+        # Reading and counting may go on into the grace after the limit.
         self._claim = claim = InquiringClaim(self._document)
-        claim.pace = checkpoint  # counting is done even if no time is left
         self._cases = list(checker.cases(claim))
         self._proofs = [None] * len(self._cases)
         self._room -= _CASE_BYTES * len(self._cases)

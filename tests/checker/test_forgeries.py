@@ -373,3 +373,75 @@ def test_an_enormous_proof_or_table_is_refused_before_the_work(monkeypatch):
     tabular = {"kind": "tabular", "low": [0], "high": [1]}
     huge = certifying.bare({"shape": [1, 10**6, 10**6], "functions": tabular}, 1, "eluder")
     assert "above the limit" in checker.check(huge).message
+
+
+def paying(outcomes):
+    """The one function is 0, so the dimension is 1 if these outcomes pay a reward, or else 0."""
+    rows = [
+        {"state": "0", "action": 0, "outcomes": outcomes},
+        {"state": "7", "action": 0, "next": {"0": 1}},
+    ]
+    mdp = {"horizon": 1, "states": ["0", "7"], "actions": 1, "start": {"0": 1}, "transitions": rows}
+    functions = {"shape": [1, 2, 1], "functions": {"kind": "finite", "q": [[[[0], [0]]]]}}
+    return certifying.bare(mdp | functions, "1/2", "be", "dirac", "q")
+
+
+def test_one_fingerprint_never_has_two_dimensions():
+    """If keys were read as a triple, their order would set the reward and leave the hash alone."""
+    case = {"rule": "table", "bound": 0, "steps": ["count"]}
+    none = {"upper": 0, "upper_proof": {"cases": [case]}}
+    one = {"lower": 1, "sequence": [[0, 0]], "witnesses": [0]}
+    assert checker.check(paying([["7", 1, 0]]) | none).upper == 0
+    assert checker.check(paying([["0", 1, 7]]) | one).lower == 1
+    unpaid, paid = paying([dict.fromkeys("710")]) | none, paying([dict.fromkeys("017")]) | one
+    assert unpaid["instance_sha256"] == paid["instance_sha256"]
+    for forged in (unpaid, paid, paying(["017"]) | one, paying({"017": 0}) | one):
+        assert "must be a list" in checker.check(forged).message
+
+
+@pytest.mark.parametrize("rows", ["", {}])
+def test_the_inequalities_of_a_polytope_must_be_a_list(rows):
+    document = certifying.for_class(beopt.PolytopeClass.bounded([[[1]]], 0, 1, horizon=1), 1)
+    document["instance"]["functions"] |= {"A": [rows], "b": [[]]}
+    assert "must be a list" in checker.check(resealed(document)).message
+
+
+def test_the_claim_does_not_round_eps_to_a_tie():
+    """At ε = 1/2 itself the dimension is 0."""
+    eps = Fraction(1, 2) - Fraction(1, 10**50)
+    document = for_table([["1/2"]], eps) | {"lower": 1, "sequence": [0], "witnesses": [0]}
+    assert f"at ε = {eps} is at least 1" in checker.check(document).message
+
+
+UNEVEN = beopt.ProductClass([[[[0]], [[1]]], [[[0]]]])
+
+
+@pytest.mark.parametrize(("base", "lower"), [(0, 1), (1, None), (-1, None)])
+def test_a_base_must_exist_at_every_step(base, lower):
+    document = certifying.for_class(UNEVEN, "1/2", base=base)
+    if base >= 0:
+        document |= {"lower": 1, "sequence": [[0, 0]], "witnesses": [[1 - base, base]]}
+    assert checker.check(document).lower == lower
+
+
+@pytest.mark.parametrize(
+    "model", [UNEVEN, beopt.LinearClass([[[1]]], 1, horizon=2)], ids=["smaller", "continuous"]
+)
+def test_a_model_without_the_base_is_another_model(model, tmp_path):
+    path, functions = tmp_path / "c.json", beopt.ProductClass([[[[0]], [[1]]]] * 2)
+    path.write_text(json.dumps(certifying.for_class(functions, "1/2", base=1)))
+    assert beopt.check_certificate(path, problem=functions)
+    assert "about another model" in beopt.check_certificate(path, problem=model).message
+
+
+@pytest.mark.parametrize("version", [True, 2.0, "2", 0, 3])
+def test_the_version_is_the_integer_1_or_2(version):
+    document = for_table([[1]], "1/2") | {"version": version}
+    assert "not a beopt certificate" in checker.check(document).message
+
+
+def test_a_box_that_is_empty_at_its_last_pair_is_refused():
+    document = certifying.for_class(beopt.TabularClass((1, 1, 2), 0, 1), 1)
+    for ends in ({"low": [0], "high": [[[1, -1]]]}, {"low": [[[0, 2]]], "high": [1]}):
+        document["instance"]["functions"] |= ends
+        assert "is empty" in checker.check(resealed(document)).message

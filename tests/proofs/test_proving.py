@@ -12,7 +12,10 @@ import reference
 
 import beopt
 from beopt import testing
+from beopt._checker import checker
 from beopt._exact import limits
+from beopt._formats import certificates
+from beopt._formats.certified_instance import encode_instance
 from beopt._proofs import refutation
 
 MODELS = reference.ROOT / "models"
@@ -55,7 +58,7 @@ def test_the_written_checker_runs_with_no_packages(cli, path, tmp_path):
     assert cli("eluder", "moving-base", "--certificate", path, "--prove").code == 0
 
     def run():
-        command = [sys.executable, "-I", "-S", script, path]
+        command = [sys.executable, "-I", "-S", "-OO", script, path]
         return subprocess.run(command, capture_output=True, cwd=tmp_path, encoding="utf-8")
 
     assert (done := run()).returncode == 0 and "eluder dimension" in done.stdout
@@ -139,6 +142,29 @@ def test_more_time_gives_a_bound_that_is_no_worse_and_always_checks(path):
         assert proven.upper == 11 < proven.proven_upper == beopt.check_certificate(path).upper
         bounds.append(proven.proven_upper)
     assert bounds == sorted(bounds, reverse=True) and bounds[-1] < bounds[0]
+
+
+def test_a_slow_lower_bound_leaves_the_proof_its_time(clock, monkeypatch):
+    def slow(*arguments):
+        clock.ticks += 10**8
+        return encode_instance(*arguments)
+
+    monkeypatch.setattr(certificates, "encode_instance", slow)
+    result = beopt.de_dimension(np.eye(6, dtype=int) + 1, "1/2")
+    assert result.prove(time_limit=5).proven_upper == 4
+
+
+def test_the_limit_stops_the_proof_while_it_reads_the_mdp(clock, monkeypatch):
+    def slow(*arguments):
+        clock.ticks += 10**6
+        return distribution(*arguments)
+
+    document = certifying.for_problem(beopt.load("riverswim"), "1/10", "dirac")
+    assert len(document["instance"]["transitions"]) > 5
+    distribution = checker.distribution
+    monkeypatch.setattr(checker, "distribution", slow)
+    assert certifying.proven(document, time_limit=0.5)["upper"] is None
+    assert clock() < 3
 
 
 def test_a_full_file_holds_the_best_bound_that_fits(path, monkeypatch):
