@@ -91,3 +91,33 @@ def test_halves_narrow_the_eluder_dimension_of_frozen_lake():
     table = [f - g for f, g in itertools.combinations(first_step, 2)]
     result = beopt.de_dimension(table, 0.01, time_limit=4, threads=1)
     assert 20 <= result.lower < result.upper <= 29
+
+
+def test_the_halves_take_one_course_whenever_the_kernel_is_loaded(monkeypatch):
+    def course():
+        search = TableSearch(RankedTable(beopt.Table(differences(0)), Fraction(15)), lambda _: None)
+        outcomes = [search.find(n, 0, Budget()) for n in range(11, 7, -1)]
+        assert search._halves_refuted
+        return outcomes, search.effort, search._halves.effort
+
+    monkeypatch.setattr(table_search, "_HALVES_DELAY", 0)
+    monkeypatch.setattr(driver, "is_small", lambda table: False)
+    monkeypatch.setattr(driver, "shares_of_time", lambda band, length: {BackwardCrew: 1})
+    monkeypatch.setattr(table_search, "_HALVES_RATE", 1e3)
+    monkeypatch.setattr(driver, "_INTERPRETED_SECONDS", 0)
+    monkeypatch.setattr(driver, "_LONGEST_SLICE", 2e-5)
+    loaded, kernel, waits = course(), BackwardCrew.kernel, itertools.count()
+    code, run_slice = kernel._compiled, driver.Searcher._run_slice
+
+    def slice_after_a_wait(*arguments):
+        kernel._compiled = None
+        return run_slice(*arguments)
+
+    def ready_at_times(example, small):
+        kernel._compiled = code if next(waits) % 2 else None
+
+    monkeypatch.setattr(kernel, "_compiled", code)
+    monkeypatch.setattr(kernel, "ready", ready_at_times)
+    monkeypatch.setattr(driver.Searcher, "_run_slice", slice_after_a_wait)
+    assert course() == loaded
+    assert next(waits) > 10
