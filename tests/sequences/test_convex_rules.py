@@ -12,11 +12,12 @@ import numpy as np
 import pytest
 
 import beopt
+from beopt._exact.pacing import OutOfTime
 from beopt._measures.dimension import continuous
 from beopt._model.classes.structure import structure
 from beopt._model.families import family_laws
 from beopt._runtime.budget import Budget
-from beopt._sequences.convex import beam, dolls, exhaustive, stage, tester, volume
+from beopt._sequences.convex import beam, dolls, exhaustive, oracle, stage, tester, volume
 from beopt._sequences.convex.compiled import state
 from beopt._sequences.convex.compiled.state import ALL_RULES, Rule
 from beopt._sequences.convex.question import ConvexQuestion
@@ -221,7 +222,7 @@ def test_beams_alone_close_a_question_with_too_many_points_for_dolls(name, monke
 
 @pytest.mark.parametrize("kind", kinds.HULLS)
 def test_one_scale_gives_what_all_scales_give(kind, monkeypatch):
-    """Where the rule does not apply, the two runs are the same, and the next test covers them."""
+    """The rule applies to some steps of these problems. The next test covers the others."""
     problem = kinds.case(kind, 2)
     laws = random_laws(np.random.default_rng(2), 6).reshape(-1, 2, 2)
     arguments = problem.mdp, problem.functions, Fraction(301, 997), beopt.Distributions([laws] * 2)
@@ -253,3 +254,36 @@ def test_directions_that_floats_barely_see_still_count():
     inner = structure(beopt.LinearClass(points[None], 1, horizon=1))
     question = continuous.eluder_question(inner, 0, Fraction(1, 10**16), 200, Budget())
     assert step_of(question).determinant_bound(Budget()) >= 150
+
+
+@pytest.mark.parametrize("levels", [3, 10_000])
+def test_sorting_on_demand_gives_every_score_once_and_in_order(levels):
+    scores = np.random.default_rng(0).integers(levels, size=2_000).astype(float)
+    ranking = beam._Ranking(scores)
+    found = np.concatenate([ranking.part(start, start + 7) for start in range(0, 2_010, 7)])
+    assert sorted(found) == list(range(2_000))
+    assert (np.diff(scores[found]) >= 0).all()
+
+
+def test_a_first_pass_that_cannot_be_rechecked_in_time_keeps_a_prefix(monkeypatch):
+    chain = oracle.Oracle.chain
+
+    def only_short(self, points, columns):
+        if len(columns) > 20:
+            raise OutOfTime
+        return chain(self, points, columns)
+
+    monkeypatch.setattr(oracle.Oracle, "chain", only_short)
+    result = beopt.eluder_dimension(beopt.LinearClass(np.eye(25)[None], 1, horizon=1), 0.5)
+    assert (result.lower, result.upper, result.stop) == (16, 25, "time-limit")
+
+
+@pytest.mark.parametrize("family", ["dirac", "greedy"])
+def test_an_exact_tie_is_settled_in_rationals(family):
+    mdp, box = beopt.MDP([[[1], [1]]], [[1, 2]], horizon=1), beopt.TabularClass((1, 1, 2), 0, 0)
+    assert beopt.be_dimension(mdp, box, "1/2", family).value == 1
+
+
+def test_the_default_linear_mdp_closes():
+    problem = beopt.catalogue.get("linear-mdp")
+    assert beopt.be_dimension(problem.mdp, problem.functions, problem.eps).value == 7

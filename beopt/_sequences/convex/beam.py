@@ -25,8 +25,9 @@ from beopt._sequences.convex.volume import VolumeBound
 _CHUNK_CELLS = 200_000
 _MOST_CELLS = 5_000_000  # of any one array
 _FEW_RIVALS = 200
+_MANY_RIVALS = 2_000  # only in the plane does it pay to compare all pairs
 _SORTED_AHEAD = 8
-_THINNING_PAYS = 0.1  # the share of dominated sequences from which each is compared with all
+_THINNING_PAYS = 0.1  # the share of dominated sequences from which each gets many rivals
 
 
 class _Layer(NamedTuple):
@@ -97,6 +98,7 @@ class Beam:
         self._discounts = np.zeros(len(self._points)) if discounts is None else discounts
         self._keys = np.random.default_rng(0).integers(2**62, size=len(self._points))
         self._rivals = _FEW_RIVALS
+        self._many = width if self._points.shape[1] <= 2 else min(width, _MANY_RIVALS)
         self.best: tuple[int, ...] = ()
         self.upper = math.inf
 
@@ -149,7 +151,7 @@ class Beam:
                 )
                 grams, kept = grams[useful], kept[useful]
             chunk += (chunk + 3) // 4 if self._tester.compiled else 0
-        self._rivals = _FEW_RIVALS if len(kept) > (1 - _THINNING_PAYS) * len(seen) else self._width
+        self._rivals = _FEW_RIVALS if len(kept) > (1 - _THINNING_PAYS) * len(seen) else self._many
         dropped = scores[np.append(ranking.part(tried, tried + 1), kept[self._width :])]
         grams, kept = grams[: self._width], kept[: self._width]
         live = layer.live[parents[kept]]

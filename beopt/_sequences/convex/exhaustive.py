@@ -54,8 +54,12 @@ class _WindowSearch:
         return order if order and len(order) > floor else None
 
     def _dolls_turn(self, dolls: Dolls, floor: int) -> bool:
-        """Each suffix costs about half as much again as the last, so few left is what counts."""
-        share = 3 if dolls.unsolved <= _NEAR else 0.5 if dolls.unsolved <= _FAR else 0.05
+        """Each suffix costs about half as much again as the last, so few left is what counts.
+
+        The shares are of the beams so far. The next one, which cannot pause, costs several times
+        as much as all of those.
+        """
+        share = 15 if dolls.unsolved <= _NEAR else 2 if dolls.unsolved <= _FAR else 0.05
         return self._doll_effort < SLICE + share * self._beam_effort or not self.tester.compiled
 
     def _wider_beam(self, floor: int, budget: Budget) -> Order:
