@@ -12,6 +12,7 @@ import typer
 
 from beopt._cli import (
     certificates,
+    compiling,
     dimensions,
     learners,
     measures,
@@ -62,7 +63,7 @@ _COMMANDS: tuple[Callable[..., None], ...] = (
 )
 for _command in _COMMANDS:
     app.command()(expanded(_command))
-app.command("compile")(tools.compile_kernels)
+app.command("compile")(compiling.compile_kernels)
 
 
 def _print_version(wanted: bool) -> None:

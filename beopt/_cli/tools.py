@@ -1,4 +1,4 @@
-"""The commands catalogue, convert, schema and compile."""
+"""The commands catalogue, convert and schema."""
 
 import json
 from pathlib import Path
@@ -43,20 +43,3 @@ def convert(
 def schema() -> None:
     """Print the JSON Schema of model files."""
     show(json.dumps(beopt.model_schema(), indent=1, ensure_ascii=False))
-
-
-def compile_kernels() -> None:
-    """Compile the searches now, so that no later time limit pays for it."""
-    import numpy as np
-
-    from beopt._sequences.convex.tester import compile_convex_search
-    from beopt._sequences.search.driver import compile_searches
-
-    rng = np.random.default_rng(0)
-    data = [(h, s, a, 0.5, t) for h, s, a in np.ndindex(3, 8, 2) for t in rng.integers(8, size=3)]
-    with cli.live("compiling"):
-        compile_searches()
-        compile_convex_search()
-        # This step is just too large for the interpreter.
-        beopt.golf_step(beopt.TabularClass((3, 8, 2), 0, [3, 2, 1]), data, 0.1)
-        beopt.golf_step(beopt.LinearClass(rng.integers(1, 9, (8, 2, 2)), 1, horizon=3), data, 9)
