@@ -99,6 +99,11 @@ class Polyhedron:
         first = self._first_vertex(_Basis(tuple(independent), adjugate, divisor))
         self._visited = [first], _rough(self._point(first).entries(), first.divisor)[None]
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """FLINT's matrices cannot be pickled, so another process builds them again."""
+        rows = np.array([[*row, limit] for row, limit in zip(self._rows, self._limits)], object)
+        return Polyhedron, (rows[:, :-1], rows[:, -1])
+
     def _refuse_line(self, matrix: Exact, limits: Exact) -> None:
         """The set is empty exactly if its section by independent coordinates is."""
         if columns := linalg.independent_rows(matrix.T):

@@ -31,6 +31,7 @@ _CLAIM = ("question", "family", "kind", "step", "eps", "lower")
 _EVIDENCE = ("scale_squared", "sequence", "witnesses")
 _DEFAULT_CONVENTIONS = {"norm": 2, "scale": "common", "base": None}
 _FRAME_BYTES = 200  # of the keys that are added around a proof
+_WRITING_SHARE = 2 / 3  # of a time limit; checking takes less time than writing
 _CAUSES = {
     Stop.TIME_LIMIT: "time ran out",
     Stop.INTERRUPTED: "the proof was interrupted",
@@ -118,7 +119,9 @@ def save_certificate(
     if not upper:
         files.write_text(path, _text(document))
         return result
-    document, stop = _with_upper(document, result.upper, seconds)
+    document, stop = _with_upper(document, result.upper, seconds * _WRITING_SHARE)
+    if stop is not Stop.INTERRUPTED:
+        _recheck(document)
     files.write_text(path, _text(document))
     if (bound := document["upper"]) is None or bound > result.upper:
         reached = "no upper bound" if bound is None else f"an upper bound of only {bound}"
@@ -131,14 +134,17 @@ def prove(result: DimensionResult, instance: Any, time_limit: Any) -> DimensionR
     """See `DimensionResult.prove`."""
     seconds = Budget(time_limit).remaining
     document = _lower_document(result, instance)
-    # Checking takes less time than writing.
-    document, stop = _with_upper(document, result.upper, seconds / 2)
+    document, stop = _with_upper(document, result.upper, seconds * _WRITING_SHARE)
     if stop is Stop.INTERRUPTED:  # with no file to keep, the caller decides what is left to do
         raise KeyboardInterrupt
+    _recheck(document)
+    return _adopted(result, document["upper"])
+
+
+def _recheck(document: dict[str, Any]) -> None:
     verdict = checker.check(json.loads(json.dumps(document)))
-    if verdict.lower is None:
+    if verdict.lower is None or verdict.upper != document["upper"]:
         raise SolverError(f"the checker refuses beopt's own certificate. {verdict.message}")
-    return _adopted(result, verdict.upper)
 
 
 def _lower_document(result: DimensionResult, instance: Any) -> dict[str, Any]:

@@ -4,6 +4,7 @@ import functools
 import itertools
 import json
 import math
+import pickle
 from fractions import Fraction
 
 import enumeration
@@ -133,6 +134,15 @@ def test_the_learners_run_and_every_bound_holds(kind):
     assert (len(run.regret), run.stop) == (3, None)
     assert beopt.olive(mdp, functions, EPS, exact=True).phases
     assert not beopt.verify_bounds(mdp, functions, EPS, rates=False, episodes=3).violated
+
+
+@every_kind
+def test_a_class_that_was_used_can_be_sent_to_a_worker(kind):
+    mdp, functions, _ = case(kind)
+    found = beopt.be_dimension(mdp, functions, EPS, "dirac")
+    sent = pickle.loads(pickle.dumps(beopt.Problem(mdp, functions)))
+    assert sent.functions == functions
+    assert beopt.be_dimension(sent.mdp, sent.functions, EPS, "dirac").lower == found.lower
 
 
 @every_kind

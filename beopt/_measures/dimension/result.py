@@ -139,6 +139,7 @@ class DimensionResult(Bracket, Displayable):
         """Prove both bounds and run the checker on them, with no file.
 
         Returns this result with `proven_upper`, which is None or above `upper` if time ran out.
+        The limit is for the proof: stating the instance and checking it are never cut short.
 
         >>> import beopt
         >>> beopt.de_dimension([[2, 1, 1], [1, 2, 1], [1, 1, 1]], "1/2").prove().proven_upper
