@@ -167,3 +167,14 @@ def test_a_tie_at_one_scale_does_not_hide_a_sequence_at_another():
     mdp = beopt.MDP([[[1], [1]]], [[1, 1]], horizon=1)
     functions = beopt.LinearClass([[[0], [1]]], 2, horizon=1)
     assert beopt.be_dimension(mdp, functions, "1/2", "dirac").value == 2
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_whether_a_box_holds_its_targets(seed):
+    rng, shape = np.random.default_rng(seed), (2, 2, 2)
+    mdp = beopt.MDP(np.full((*shape, 2), 0.5), rng.integers(2, size=shape))
+    low, high = rng.integers(-1, 2, 2), rng.integers(1, 4, 2)
+    box = structure(beopt.TabularClass(shape, low, high))
+    for h, (under, over) in enumerate([(low[1], high[1]), (0, 0)]):
+        inside = (low[h] <= mdp.rewards[h] + under) & (mdp.rewards[h] + over <= high[h])
+        assert boxes.holds_its_targets(mdp, box, h) == inside.all()
