@@ -1,6 +1,6 @@
 """The optimistic steps, and whole runs of GOLF and OLIVE, on seeds that no test uses.
 
-Each side first solves another small problem, so neither is charged for imports or for compiling.
+Each side first solves another problem, so neither is charged for imports or for compiling.
 """
 
 import statistics
@@ -157,7 +157,9 @@ def golf_runs(log: Log) -> Iterator[Row]:
 
 def _olive_run(name: str, baseline: bool) -> Timing:
     """Both sides get the same d, so neither pays for the dimension."""
-    problem, other = beopt.load(name), beopt.load("riverswim:states=3,horizon=3")
+    # beopt loads its compiled search only for a large step, while the peer needs only its imports.
+    warm_up = "riverswim:states=3,horizon=3" if baseline else "riverswim:states=5,horizon=8"
+    problem, other = beopt.load(name), beopt.load(warm_up)
     first = beopt.olive(problem.mdp, problem.functions, problem.eps, exact=True, max_phases=1)
 
     def accepted(on: beopt.Problem) -> Bracket:

@@ -16,6 +16,7 @@ from beopt._solvers.program import Solution
 
 _FIRST_TIGHTENING, _TIGHTENING_GROWTH = 15, 5  # in nodes
 _BOX_PATIENCE = 6  # a box's relaxation starts tighter, so it is tightened this much later
+_DIVE_AFTER = 8  # nodes, so that an easy step never waits for the compiler
 _DIVES = (1_500, 20_000, 500_000)  # the nodes of each try of the compiled search
 _MILP_AFTER = 10_000  # nodes; HiGHS supplies only a pattern, which is seldom worth its cost sooner
 _DELAY_DISCOUNT = 0.3
@@ -44,10 +45,7 @@ def maximise(
     search = PatternSearch(relaxation, best, budget, leaves)
     if hint is not None:
         search.try_leaf(relaxation.leaf(relaxation.root, hint[relaxation.steps, relaxation.states]))
-    if not leaves:
-        search.dive()
-    if not best.closed:
-        search.run()
+    search.run()
     search.move_inside()
     return relaxation
 
@@ -64,7 +62,7 @@ class PatternSearch:
         self._order = itertools.count()
         self._settled = -math.inf  # bounds every node that has left the queue
 
-    def dive(self) -> None:
+    def _dive(self) -> None:
         """Try the compiled search, with tighter bounds each time that it runs out of nodes.
 
         It lowers the bound only as it ends, so it gets at most half of a limited time.
@@ -91,6 +89,10 @@ class PatternSearch:
         while self._queue and not best.closed:
             _, _, bound, node = heapq.heappop(self._queue)
             expanded += 1
+            if expanded == _DIVE_AFTER and not self._leaves:
+                self._dive()
+                if best.closed:
+                    return
             if expanded == due:
                 due *= _TIGHTENING_GROWTH
                 tighten(self._relaxation, self._budget)

@@ -16,11 +16,17 @@ KINDS = ("box", "cube", "polytope")
 
 def dive_alone(monkeypatch):
     """A step with one pattern, or with none, is still left to the general search."""
-    run = branching.PatternSearch.run
+    expand = branching.PatternSearch._expand
+
+    def give_up(general, bound, *rest):
+        if search.is_suited(general._relaxation):
+            general._settled = bound
+        else:
+            expand(general, bound, *rest)
+
     monkeypatch.setattr(search, "_FEW_PATTERNS", 1)
-    monkeypatch.setattr(
-        branching.PatternSearch, "run", lambda x: search.is_suited(x._relaxation) or run(x)
-    )
+    monkeypatch.setattr(branching, "_DIVE_AFTER", 1)
+    monkeypatch.setattr(branching.PatternSearch, "_expand", give_up)
 
 
 def outcome(*arguments):
@@ -71,6 +77,7 @@ def test_agrees_with_the_general_search_whether_or_not_bounds_are_tightened(seed
     with monkeypatch.context() as patch:
         patch.setattr(branching, "_DIVES", ())
         expected = pytest.approx(outcome(*step), abs=2e-6)
+    monkeypatch.setattr(search, "_FEW_PATTERNS", 1)
     assert outcome(*step) == expected
     dive_alone(monkeypatch)
     for dives in [(10**6,), (0, 10**6)]:
@@ -80,7 +87,7 @@ def test_agrees_with_the_general_search_whether_or_not_bounds_are_tightened(seed
 
 def test_a_set_that_the_dive_proves_empty_is_empty(monkeypatch):
     """V is about 1 at the next step, so one of its two actions must be 1, but their sum is 0.6."""
-    monkeypatch.setattr(search, "_FEW_PATTERNS", 1)
+    dive_alone(monkeypatch)
     batches = [[(0, 0, 0, -1, 0)], [(1, 0, 0, 0.3, 0), (1, 0, 1, 0.3, 0)]]
     assert outcome(beopt.TabularClass((2, 1, 2), 0, 1), batches, 0.01) == (-np.inf, -np.inf)
 

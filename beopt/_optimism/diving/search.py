@@ -10,7 +10,7 @@ from beopt._optimism.incumbent import Incumbent
 from beopt._optimism.relaxation import Relaxation
 from beopt._runtime.budget import Budget
 
-_FEW_PATTERNS = 2**13  # so few are solved by the general search before a kernel could be loaded
+_FEW_PATTERNS = 2**18  # so few are solved by the general search before a kernel could be loaded
 _MOST_CELLS = 2**24  # of the inverses, one for each depth
 _WIDEST = 1e4  # in units; in a wider box, rounding would take up the gap
 _CELLS_IN_A_CALL = 2**21  # of the inverses of its nodes
