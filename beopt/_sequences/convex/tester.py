@@ -22,7 +22,7 @@ SLICE = 20_000_000
 _INTERPRETED_SLICE = 100_000
 _ASK_EFFORT = 1_000_000
 _SMALL = 30  # variables, beyond which one test takes the interpreter too long
-_LOADED_BY, _INTERPRETED_UNTIL = 1.5, 6.0  # seconds after the compiler was started
+_LOADED_BY, _INTERPRETED_UNTIL = 3.0, 7.0  # CPU seconds after the compiler was started
 _SHARED_BATCH = 2_000  # queries, from which threads pay
 _NO_STACK = state.new_stack(1, 1, 1, 1)
 _NO_BATCH = Batch(np.zeros((0, 1, 1)), np.zeros((0, 3), np.int64))
@@ -174,7 +174,7 @@ class Tester:
 
 
 class _Readiness:
-    """A cached kernel loads in a second, but its first compilation takes ten.
+    """A cached kernel loads in a second or two, but its first compilation takes ten.
 
     Many small questions take the interpreter less than that, so it goes on for a part of the wait.
     """
@@ -184,10 +184,10 @@ class _Readiness:
 
     def __call__(self, small: bool = False) -> bool:
         """Whether the kernel can be called. If not, it is being compiled."""
-        if small and _LOADED_BY < time.monotonic() - self._waiting_since < _INTERPRETED_UNTIL:
+        if small and _LOADED_BY < time.process_time() - self._waiting_since < _INTERPRETED_UNTIL:
             return True
         if not (ready := kernel.run.ready(_EXAMPLE, small)):
-            self._waiting_since = min(self._waiting_since, time.monotonic())
+            self._waiting_since = min(self._waiting_since, time.process_time())
         return ready
 
 
