@@ -24,7 +24,12 @@ _TINY_CELLS, _TINY_DENOMINATOR_BITS = 100, 4_000  # few cells can afford a long 
 
 
 class Table:
-    """A matrix of rationals, with optional row and column labels."""
+    """A matrix of rationals, with optional row and column labels.
+
+    >>> table = Table(Table([[1, "1/2"]], ["f"]), column_labels=["x", "y"])
+    >>> table[0, 1], table.row_labels, table.column_labels
+    (Fraction(1, 2), ('f',), ('x', 'y'))
+    """
 
     _reading: Reading | None = None  # set for a table from a file
 
@@ -36,6 +41,10 @@ class Table:
         *,
         name: str = "table",
     ) -> None:
+        if isinstance(values, Table):
+            row_labels = values.row_labels if row_labels is None else row_labels
+            column_labels = values.column_labels if column_labels is None else column_labels
+            values = entries(values)
         given = labelled_array(values, name)
         array = given.array
         if array.size == 0:
