@@ -15,7 +15,7 @@ from benchmarks.harness import Log, Row, Timing, closed_within, faster, isolated
 
 BALL_EPS = 0.1
 SUBSETS_CAP, SIZES_CAP = 30, 12
-FRESH = 11  # the first seed of the points, and of the linear MDPs
+FRESH = instances.SEEDS[0]  # the first seed of the points, and of the linear MDPs
 
 Question = tuple[Any, ...]  # the name of a function of beopt, and its arguments
 

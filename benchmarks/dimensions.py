@@ -10,11 +10,10 @@ import numpy as np
 import beopt
 from benchmarks import instances
 from benchmarks.harness import Log, Row, Timing, closed_within, faster, isolated, timed
-from benchmarks.instances import EPS, TABLE_KINDS
+from benchmarks.instances import EPS, SEEDS, TABLE_KINDS
 from beopt._sequences.search.driver import compile_searches
 
 CP_SAT_CAP, SIZES_CAP = 30, 10
-SEEDS = range(101, 106)
 VARIANTS = list(itertools.product(("dirac", "greedy"), ("q", "v")))
 
 

@@ -7,6 +7,7 @@ import numpy as np
 CASES = Path(__file__).parent.parent / "tests" / "cases"
 TABLE_KINDS = ("dirac", "greedy", "lowrank", "sparse")
 EPS = 50
+SEEDS = range(701, 706)  # no test uses them; move on to others after tuning on these
 _COLUMNS = {30: 20, 50: 30, 70: 34, 100: 40, 150: 50}
 
 

@@ -9,10 +9,10 @@ from collections.abc import Iterator
 import beopt
 from benchmarks import step_cases
 from benchmarks.harness import Bracket, Log, Row, Timing, closed_within, faster, isolated, timed
+from benchmarks.instances import SEEDS
 from benchmarks.peers import big_m
 from benchmarks.step_cases import REGIONS, Case
 
-SEEDS = range(101, 106)
 STEP_CAP, TABULAR_SCIP_CAP, OLIVE_CAP, SIZES_CAP = 60, 10, 120, 10
 
 

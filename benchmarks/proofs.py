@@ -94,17 +94,17 @@ def proofs(log: Log) -> list[Row]:
     }
     wide_lakes = {
         f"32 maps, seed {seed}": (_model, "frozen-lake", "dirac", "q", {"maps": 32, "seed": seed})
-        for seed in (0, 1)
+        for seed in (0, instances.SEEDS[0])
     }
     continuous: dict[str, tuple[Any, ...]] = {
-        f"ball, 16 points, seed {seed}": (_ball, 16, seed) for seed in (0, 1)
+        f"ball, 16 points, seed {seed}": (_ball, 16, seed) for seed in (0, instances.SEEDS[0])
     }
     for family in ("dirac", "greedy"):
         continuous[f"linear-mdp, {family}"] = (_model, "linear-mdp", family, "q", {})
     return [
         _row(log, "20-row tables", 30, tables(20)),
         _row(log, "FrozenLake", 30, lakes),
-        _row(log, "30-row tables", 600, tables(30) | tables(30, 1) | tables(30, 2)),
+        _row(log, "30-row tables", 600, tables(30) | tables(30, instances.SEEDS[0])),
         _row(log, "FrozenLake, 32 maps", 600, wide_lakes),
         _row(log, "continuous classes", None, continuous),
         _row(log, "a ball on 24 points", None, {"ball, 24 points": (_ball, 24, 0)}),

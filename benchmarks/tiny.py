@@ -8,6 +8,7 @@ import numpy as np
 
 import beopt
 from benchmarks.harness import Log, Row, Timing, faster, isolated, timed
+from benchmarks.instances import SEEDS
 from benchmarks.peers.brute_force import dimension
 
 TABLES, PROBLEMS = 300, 100
@@ -28,7 +29,7 @@ def _each(answer: Callable[[Any], int], cases: Any) -> Timing:
 
 def _tables(entries: str, by_peer: bool) -> Timing:
     """Both sides start from lists of lists, so beopt's time includes building its `Table`."""
-    rng, eps = np.random.default_rng(15), Fraction(1, 2)
+    rng, eps = np.random.default_rng(SEEDS[0]), Fraction(1, 2)
     tables = [_ENTRIES[entries](rng).tolist() for _ in range(TABLES)]
     if by_peer:
         return _each(lambda table: dimension(table, eps), tables)

@@ -31,6 +31,8 @@ class Table:
     (Fraction(1, 2), ('f',), ('x', 'y'))
     """
 
+    row_labels: tuple[str, ...] | None
+    column_labels: tuple[str, ...] | None
     _reading: Reading | None = None  # set for a table from a file
 
     def __init__(
