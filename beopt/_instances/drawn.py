@@ -29,8 +29,20 @@ CLASS_KINDS = ("finite", "product", "tabular", "linear")
 _fraction = lru_cache(maxsize=1_024)(Fraction)  # the same few numbers are drawn again and again
 
 
+class _Seeded:
+    """The stream of a seed. Drawing many at once gives the same integers as one at a time."""
+
+    def __init__(self, seed: int) -> None:
+        self.rng = np.random.default_rng(size(seed, "seed", 2**63, least=0))
+
+    def __call__(self, most: int) -> int:
+        return int(self.rng.integers(most + 1))
+
+
 def _integers(draw: Draw, shape: tuple[int, ...], most: int) -> np.ndarray:
     limits.at_most(math.prod(shape), 1_000_000, "the number of random entries")
+    if isinstance(draw, _Seeded):
+        return draw.rng.integers(most + 1, size=math.prod(shape))
     return np.array([draw(most) for _ in range(math.prod(shape))], np.int64)
 
 
@@ -121,11 +133,6 @@ def drawn_problem(
     return Problem(mdp, functions)
 
 
-def _seeded(seed: int) -> Draw:
-    rng = np.random.default_rng(size(seed, "seed", 2**63, least=0))
-    return lambda most: int(rng.integers(most + 1))
-
-
 def _shape(horizon: int, states: int, actions: int) -> Shape:
     return size(horizon, "horizon", 100), size(states, "states", 500), size(actions, "actions", 100)
 
@@ -134,7 +141,7 @@ def linear_mdp(
     states: int = 4, actions: int = 2, d: int = 2, horizon: int = 3, seed: int = 1
 ) -> Problem:
     """A random linear MDP in rationals, with a realizable and complete class in the ∞-norm."""
-    mdp, functions = _linear_mdp(_seeded(seed), _shape(horizon, states, actions), size(d, "d", 100))
+    mdp, functions = _linear_mdp(_Seeded(seed), _shape(horizon, states, actions), size(d, "d", 100))
     reason = "each backup is linear in the features, with weights inside the radius"
     known = tuple(Known(name, True, reason=reason) for name in ("realizable", "complete"))
     return Problem(mdp, functions, eps=Fraction(1, 10), known=known)
@@ -156,7 +163,7 @@ def random_problem(
         if not isinstance(flag, bool):
             raise InputError(f"{name} must be true or false, got {brief(flag)}")
     shape = _shape(horizon, states, actions)
-    drawn = drawn_problem(_seeded(seed), kind, shape, size(count, "count"), realizable, complete)
+    drawn = drawn_problem(_Seeded(seed), kind, shape, size(count, "count"), realizable, complete)
     known = tuple(
         Known(name, True, reason="by construction") for name, flag in wanted.items() if flag
     )
