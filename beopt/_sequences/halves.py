@@ -80,7 +80,8 @@ class Halves:
     """
 
     def __init__(self, table: RankedTable, hardest: int, threads: int, rules: Rule) -> None:
-        self._table, self._searcher_for = table, partial(Searcher, threads=threads, rules=rules)
+        self._table = table
+        self._searcher_for = partial(Searcher, threads=threads, rules=rules, peers=_CUTS + 1)
         self._spans = sorted(_spans(table), key=lambda span: abs(sum(span) - 2 * hardest))
         self._cuts: dict[Span, list[_Cut]] = {}
         self._uppers = dict.fromkeys(self._spans, min(table.ranks.shape))

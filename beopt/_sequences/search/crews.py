@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -25,6 +25,17 @@ _BRIEF_MEMORY, _FULL_MEMORY = 2**13, 2**20  # numbers for each memory of the for
 _MOST_FORWARD_WORKERS = 16
 
 
+class Means(NamedTuple):
+    """What a crew may use. `peers` crews that run side by side share the memory of one.
+
+    A `brief` crew has little memory, so that an easy question does not pay for clearing much.
+    """
+
+    threads: int
+    brief: bool
+    peers: int = 1
+
+
 @dataclass
 class Worker:
     state: Any
@@ -39,10 +50,7 @@ class Worker:
 
 
 class Crew:
-    """`step_effort` is the cost of a step in nominal seconds, and `effort` the work so far.
-
-    A `brief` crew has little memory, so that an easy question does not pay for clearing much.
-    """
+    """`step_effort` is the cost of a step in nominal seconds, and `effort` the work so far."""
 
     kernel: Kernel
     step_effort: float
@@ -88,10 +96,11 @@ class BackwardCrew(Crew):
 
     kernel = backward_kernel.search
 
-    def __init__(self, band: Band, task: Task, recheck: Recheck, threads: int, brief: bool) -> None:
+    def __init__(self, band: Band, task: Task, recheck: Recheck, means: Means) -> None:
         super().__init__(band, task, recheck)
+        threads, brief, peers = means
         self.step_effort = 5e-7 + 8e-11 * band.cost.size
-        endings = max(1, _BACKWARD_BYTES // backward_state.ending_bytes(band, task.length))
+        endings = max(1, _BACKWARD_BYTES // peers // backward_state.ending_bytes(band, task.length))
         self._most_workers = min(threads, endings)
         self._room = min(_BRIEF_ROOM if brief else _FULL_ROOM, endings // self._most_workers)
         self.workers = [Worker(backward_state.new_state(band, task, self._room))]
@@ -116,8 +125,9 @@ class ForwardCrew(Crew):
 
     kernel = forward_kernel.search
 
-    def __init__(self, band: Band, task: Task, recheck: Recheck, threads: int, brief: bool) -> None:
+    def __init__(self, band: Band, task: Task, recheck: Recheck, means: Means) -> None:
         super().__init__(band, task, recheck)
+        threads, brief, _ = means
         self.step_effort = 6e-8 + 6e-11 * band.cost.size
         scales = np.unique(band.cost[band.cost > band.low])
         memory = _BRIEF_MEMORY if brief else _FULL_MEMORY

@@ -16,7 +16,7 @@ from beopt._exact.table import Table
 from beopt._sequences.outcome import Found, Outcome, Refuted, Unknown
 from beopt._sequences.ranked import RankedTable, Span
 from beopt._sequences.search.band import Band, make_band
-from beopt._sequences.search.crews import BackwardCrew, Crew, ForwardCrew
+from beopt._sequences.search.crews import BackwardCrew, Crew, ForwardCrew, Means
 from beopt._sequences.search.protocol import Task
 from beopt._sequences.search.rules import ALL_RULES, Rule
 from beopt._sequences.search.small import SmallSearch, is_small
@@ -38,11 +38,13 @@ class Searcher:
     """Answers, exactly, whether a table has a sequence of a given length.
 
     `effort` is the work so far in nominal seconds. `waiting` is true while a kernel is needed that
-    is not compiled yet.
+    is not compiled yet. `peers` searchers share the memory.
     """
 
-    def __init__(self, table: RankedTable, threads: int, rules: Rule = ALL_RULES) -> None:
-        self._table, self._threads, self._rules = table, threads, rules
+    def __init__(
+        self, table: RankedTable, threads: int, rules: Rule = ALL_RULES, peers: int = 1
+    ) -> None:
+        self._table, self._threads, self._rules, self._peers = table, threads, rules, peers
         self.effort, self.waiting = 0.0, False
         self._band: tuple[Span, Band] | None = None
 
@@ -82,9 +84,9 @@ class Searcher:
 
         It gives up if it is `brief`, or if a near-tie shows that the loads cannot be trusted.
         """
-        threads = 1 if brief else self._threads
-        crews = {kind: kind(band, task, self._table.chain, threads, brief) for kind in shares}
-        with ThreadPoolExecutor(threads) as pool:
+        means = Means(1 if brief else self._threads, brief, self._peers)
+        crews = {kind: kind(band, task, self._table.chain, means) for kind in shares}
+        with ThreadPoolExecutor(means.threads) as pool:
             while True:
                 crew = crews[min(crews, key=lambda kind: crews[kind].effort / shares[kind])]
                 if brief and crew.effort >= _BRIEF_EFFORT:
@@ -155,6 +157,6 @@ def compile_searches() -> None:
     table = RankedTable(Table([[2]]), Fraction(1))
     band = make_band(table, np.zeros((1, 1), np.uint32), table.first, table.last)
     for kind in (BackwardCrew, ForwardCrew):
-        crew = kind(band, Task(1, 0, True), table.chain, threads=1, brief=True)
+        crew = kind(band, Task(1, 0, True), table.chain, Means(threads=1, brief=True))
         while not crew.kernel.ready((band, crew.workers[0].state, 1), small=False):
             pass
