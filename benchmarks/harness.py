@@ -58,6 +58,9 @@ def timed(work: Callable[[], Bracket]) -> Timing:
 
 def _with_memory(function: Callable[..., Timing], *arguments: Any) -> Timing:
     timing = function(*arguments)
+    for worker in multiprocessing.active_children():  # joblib's would idle for five minutes
+        worker.kill()
+        worker.join()
     peak = max(
         resource.getrusage(who).ru_maxrss
         for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)

@@ -13,6 +13,8 @@ from typing import Any
 import beopt
 from benchmarks import instances
 from benchmarks.harness import Log, Row, Timing, isolated
+from beopt._sequences.convex.tester import compile_convex_search
+from beopt._sequences.search.driver import compile_searches
 
 _SOLVE_LIMIT = 120
 _MOST_MEGABYTES = 1024
@@ -31,8 +33,8 @@ class _Proof(Timing):
         checking = self.seconds - self.writing
         return (
             f"{self.size / 1e3:,.0f} kB; solve {self.solving:.2g} s, "
-            f"write {self.writing:.2g} s ({self.writing / self.solving:.2g}×), "
-            f"check {checking:.2g} s ({checking / self.solving:.2g}×)"
+            f"write {self.writing:.2g} s ({self.writing / self.solving:,.1f}×), "
+            f"check {checking:.2g} s ({checking / self.solving:,.1f}×)"
         )
 
 
@@ -53,7 +55,9 @@ def _ball(count: int, seed: int) -> Callable[..., Any]:
 def _measured(build: Callable[..., Any], *arguments: Any) -> _Proof:
     """The check is that of the file from `beopt checker`, in a Python with no packages."""
     solve = partial(build(*arguments), time_limit=_SOLVE_LIMIT, threads=1)
-    solve()  # loads the kernels
+    compile_searches()
+    compile_convex_search()
+    solve()
     started = time.perf_counter()
     result = solve()
     with tempfile.TemporaryDirectory() as folder:
