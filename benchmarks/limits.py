@@ -6,6 +6,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from fractions import Fraction
 from functools import partial
 from pathlib import Path
@@ -117,7 +118,9 @@ def on_problem(name: str, command: str, clock: Callable[[], float] = time.perf_c
     arguments, marks = PROBLEMS[name](), [clock()]
     hooks = {"progress": lambda task: marks.append(clock())} if command in _BY_TASK else {}
     marks[0] = clock()
-    result = (COMMANDS | MORE_COMMANDS)[command](*arguments, time_limit=LIMIT, **hooks)
+    result = None
+    with suppress(beopt.InputError):  # a refusal past a documented size must be on time too
+        result = (COMMANDS | MORE_COMMANDS)[command](*arguments, time_limit=LIMIT, **hooks)
     return _timing(result, float(np.diff([*marks, clock()]).max()))
 
 
