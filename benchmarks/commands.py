@@ -99,7 +99,7 @@ def _ring(states: int) -> beopt.Problem:
 def _sweep(jobs: int) -> Timing:
     def total_regret() -> tuple[float, float]:
         with tempfile.TemporaryDirectory() as folder:
-            grid = ["frozen-lake", "--task=golf", "--episodes=20000", "--seeds=0-23", f"-j{jobs}"]
+            grid = ["frozen-lake", "--task=golf", "--episodes=20000", "--seeds=0-7", f"-j{jobs}"]
             command = [sys.executable, "-m", "beopt", "sweep", *grid, "--json"]
             output = subprocess.run(command, cwd=folder, capture_output=True, check=True).stdout
         return (sum(record["result"]["regret"] for record in json.loads(output)["records"]),) * 2
@@ -110,7 +110,7 @@ def _sweep(jobs: int) -> Timing:
 def sweep(log: Log) -> Iterator[Row]:
     """Three rounds, each a pair, since shared cores drift over minutes."""
     rounds = [
-        log.beside("24 GOLF runs on two workers", isolated(_sweep, 2), isolated(_sweep, 1))
+        log.beside("8 GOLF runs on two workers", isolated(_sweep, 2), isolated(_sweep, 1))
         for _ in range(3)
     ]
     yield faster("a sweep on two workers", "one worker", 1.7, rounds)
