@@ -29,15 +29,18 @@ SUITES = {
         *(measures.measures, conjectures.conjectures),
     )
 }
+ON_REQUEST = ["time_limits"]  # it takes nearly half an hour
 QUICK = ["tiny", "tables_50", "golf_steps", "class_infimum", "startup"]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks")
-    parser.add_argument("suites", nargs="*", help=f"default: all of {', '.join(SUITES)}")
+    parser.add_argument("suites", nargs="*", help=f"any of {', '.join(SUITES)}")
     parser.add_argument("--quick", action="store_true", help=f"run {', '.join(QUICK)}")
     arguments = parser.parse_args()
-    chosen = arguments.suites + QUICK * arguments.quick or list(SUITES)
+    chosen = arguments.suites + QUICK * arguments.quick or [
+        name for name in SUITES if name not in ON_REQUEST
+    ]
     for unknown in set(chosen) - set(SUITES):
         parser.error(f"there is no suite {unknown!r}")
     log, rows = Log(), []

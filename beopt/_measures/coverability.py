@@ -15,7 +15,7 @@ from beopt._exact.arrays import Exact
 from beopt._exact.numbers import ONE, ZERO, exact_text
 from beopt._exact.pacing import paced
 from beopt._measures.ratios import RationalBracket, stated
-from beopt._measures.reaching import Reaching, TooManyPatterns
+from beopt._measures.reaching import Reaching, TooLarge
 from beopt._model.classes.structure import FunctionClass, Structure, structure
 from beopt._model.families import Family, checked_family, family_laws, family_name
 from beopt._model.laws import LawSource
@@ -150,7 +150,7 @@ def coverability_within(
     if searched or inner is not None:
         supports = list(reachable_states(mdp)[:horizon])
     steps = tuple(_Envelope(support, actions) for support in supports)
-    with budget.guard(), suppress(TooManyPatterns):
+    with budget.guard(), suppress(TooLarge):
         if searched:
             _from_policies(mdp, inner, steps, budget)
         else:

@@ -25,12 +25,13 @@ from beopt._runtime.budget import Budget
 Plan = tuple[dict[int, int], ...]  # for each step so far, the action in each state that is visited
 
 _BLOCK_TERMS = 200_000  # of one product, which cannot be interrupted
+_MOST_BITS = 2**30  # of the probabilities of one step
 _MOST_PATTERN_ENTRIES = 5_000_000
 _MOST_REMEMBERED = 1_000_000  # entries of the laws that one search has met
 
 
-class TooManyPatterns(Exception):
-    """The greedy patterns of a step do not fit in memory."""
+class TooLarge(Exception):
+    """The greedy patterns, or the probabilities over one denominator, would not fit in memory."""
 
 
 class _Moves(NamedTuple):
@@ -59,6 +60,14 @@ class _Moves(NamedTuple):
         return following
 
 
+def _in_integers(step: Dynamics) -> tuple[Exact, int]:
+    """Rows of floats each bring a denominator of their own, so the common one can be very long."""
+    denominator = arrays.common_denominator(step.probability, _MOST_BITS // len(step.probability))
+    if denominator is None:
+        raise TooLarge
+    return arrays.numerators(step.probability, denominator), denominator
+
+
 class Reaching:
     """For the greedy policies of a class whose steps are free, or with None for all policies."""
 
@@ -66,7 +75,7 @@ class Reaching:
         self._functions, self._reachable = functions, reachable_states(mdp)
         self._start, denominator = arrays.as_integers(dense_law(start_of(mdp), mdp.shape[1]))
         self._denominators, self._moves = [denominator], list[_Moves]()
-        in_integers = cache(lambda step: arrays.as_integers(step.probability))
+        in_integers = cache(_in_integers)
         for h, step in enumerate(paced(dynamics_of(mdp))):
             playable = np.full(mdp.shape[1:], functions is None)
             if functions is not None:
@@ -170,7 +179,7 @@ class Reaching:
             for pattern, _ in self._functions.greedy_patterns(h, states, budget):
                 found.append(pattern)
                 if len(found) * len(self._start) * len(self._moves) > _MOST_PATTERN_ENTRIES:
-                    raise TooManyPatterns
+                    raise TooLarge
             self._patterns[h] = np.zeros((len(found), len(self._start)), dtype=np.int64)
             self._patterns[h][:, states] = found
         return self._patterns[h]

@@ -168,6 +168,15 @@ def test_sec_is_a_true_bracket_when_memory_is_short(limit, most, monkeypatch):
         _ = result.value
 
 
+def test_coverability_is_a_true_bracket_when_its_integers_would_not_fit(monkeypatch):
+    mdp = drawn_mdp(np.random.default_rng(2), 4, 4)
+    exact = coverability(mdp).value
+    monkeypatch.setattr("beopt._measures.reaching._MOST_BITS", 1)
+    result = coverability(mdp)
+    assert result.lower < exact <= result.upper
+    assert result.stop == "size-limit"
+
+
 def test_every_time_limit_gives_a_true_bracket():
     rng = np.random.default_rng(2)
     mdp = drawn_mdp(rng, 4, 4)
