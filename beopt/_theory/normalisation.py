@@ -12,14 +12,20 @@ from beopt._model.dynamics import Dynamics
 from beopt._model.mdp import MDP, assemble, dynamics_of, mark_mdp_rounded, mdp_precision, start_of
 from beopt._model.problem import check_problem
 
+_SHORT_BITS = 2_000  # of a denominator that all rewards share
+
 
 def _greatest_return(mdp: MDP) -> Fraction:
     """The greatest sum of rewards along an episode that can occur."""
     _, states, actions = mdp.shape
-    best = arrays.zeros(states)
+    rewards = {step: step.reward for step in dynamics_of(mdp)}
+    unit = arrays.common_denominator(np.concatenate(list(rewards.values())), _SHORT_BITS)
+    if unit:  # integers add and compare some fifty times faster
+        rewards = {step: arrays.numerators(values, unit) for step, values in rewards.items()}
+    best = np.zeros(states, dtype=object)
     for step in reversed(dynamics_of(mdp)):
-        best = np.maximum.reduceat(step.reward + best[step.successor], step.first[:-1:actions])
-    return best[list(start_of(mdp))].max()
+        best = np.maximum.reduceat(rewards[step] + best[step.successor], step.first[:-1:actions])
+    return Fraction(best[list(start_of(mdp))].max(), unit or 1)
 
 
 def _ranges(functions: FunctionClass) -> tuple[list[Fraction], list[Fraction]]:

@@ -19,6 +19,7 @@ from beopt._runtime.budget import Budget, Stop
 from beopt._sequences.sequence import checked_chain
 from beopt._sequences.stage import GaveUp, Stage
 
+_MOST_PARTIAL_CELLS = 20_000_000  # of the witnesses, when the bracket cannot close anyway
 _LONGEST = 4_000  # the evidence takes the square of the length
 _reward_ranges: WeakKeyDictionary[Dynamics, tuple[Fraction, Fraction]] = WeakKeyDictionary()
 
@@ -41,6 +42,7 @@ class SpikeStage(Stage):
     ) -> None:
         super().__init__(eps, shape[1] * shape[2])
         self._find, self._actions = spikes, shape[2]
+        self._partial_length = min(_LONGEST, _MOST_PARTIAL_CELLS // (shape[1] * shape[2]))
 
     def prepare(self, floor: int, budget: Budget) -> None:
         self._spikes = self._find()
@@ -51,11 +53,14 @@ class SpikeStage(Stage):
             self.advance(floor, budget)
 
     def advance(self, floor: int, budget: Budget) -> None:
-        pairs = [spike.pair for spike in self._spikes[:_LONGEST]]
+        spikes = self._spikes
+        if len(spikes) > _LONGEST:
+            spikes = spikes[: self._partial_length]
+        pairs = [spike.pair for spike in spikes]
         witnesses: list[Any] = []
         rows = []
         try:
-            for pair, value, base, second in self._spikes[:_LONGEST]:
+            for pair, value, base, second in spikes:
                 layer = (*base[:pair], value, *base[pair + 1 :])
                 row = [ZERO if layer[p] is base[p] else layer[p] - base[p] for p in pairs]
                 rows.append(row)
