@@ -141,3 +141,14 @@ def test_golf_finds_a_long_optimal_function_in_its_set():
     assert found == [True, True, False]
     rounded = scoring.optimal_q_for(mdp, classes[0])
     assert 0 < np.abs(rounded - mdp.optimal_q).max() < Fraction(1, 10**140)
+
+
+def test_a_long_horizon_of_balls_is_past_the_size_of_a_dense_program(monkeypatch):
+    """Each step's ball adds rows, even where no data does."""
+    functions = beopt.LinearClass([[[1, 0], [0, 1]]], 1, horizon=40)
+    mdp = beopt.MDP([[[1], [1]]], [[0, 0]], horizon=40)
+    assert beopt.olive(mdp, functions, "1/2", exact=True, dimension=9, max_phases=1).phases
+    monkeypatch.setattr("beopt._optimism.relaxation._MOST_CELLS", 2_000)
+    run = beopt.olive(mdp, functions, "1/2", exact=True, dimension=9, max_phases=1)
+    assert run.stop == "size-limit"
+    assert not run.phases

@@ -10,6 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from beopt._exact.arrays import Floats, Indices
+from beopt._exact.pacing import paced
 from beopt._model.classes.parametric import Parametric
 from beopt._optimism.domain import Domain, domain_of
 from beopt._optimism.fit import Fit
@@ -80,7 +81,7 @@ def layers_of(functions: Parametric, fits: Sequence[Fit], firsts: Sequence[Indic
     for fit in fits:
         by_step[fit.step].append(fit)
     layers: list[Layer] = []
-    for h in reversed(range(horizon)):
+    for h in paced(reversed(range(horizon))):
         states = np.unique(np.concatenate([firsts[h], *(f.successors for f in by_step[h - 1])]))
         own = states[:, None] * actions + np.arange(actions)
         pairs = np.unique(np.concatenate([own.ravel(), *(fit.pairs for fit in by_step[h])]))

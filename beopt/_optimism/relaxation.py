@@ -14,7 +14,7 @@ import numpy as np
 from beopt._exact.arrays import Floats
 from beopt._model.classes.parametric import Parametric
 from beopt._optimism.fit import Fit
-from beopt._optimism.intervals import layers_of
+from beopt._optimism.intervals import Layer, layers_of
 from beopt._optimism.repair import repaired
 from beopt._runtime.budget import Budget
 from beopt._solvers import conic
@@ -64,6 +64,13 @@ def _at_most(matrix: Floats, limits: Any) -> _Rows:
 
 def _stacked(blocks: Sequence[_Rows]) -> _Rows:
     return _Rows(*map(np.concatenate, zip(*blocks)))
+
+
+def _region_height(layer: Layer) -> int:
+    """The number of rows that the layer's region adds to the program."""
+    bounds = layer.theta_low, layer.theta_high
+    balls = layer.domain.binding_balls(*bounds)
+    return len(layer.domain.binding_rows(*bounds)[0]) + sum(len(ball.matrix) for ball in balls)
 
 
 class Relaxation:
@@ -120,7 +127,8 @@ class Relaxation:
         self.open = self.root & (self.root.sum(axis=1) > 1)[:, None]
         self.weights = self.values[-1] + np.cumsum(self.open).reshape(count, actions)
         width = self.values[-1] + 1 + int(self.open.sum())
-        if width * (2 * self.root.size + sum(len(layer.offset) for layer in layers)) > _MOST_CELLS:
+        height = 2 * self.root.size + sum(len(x.offset) + _region_height(x) for x in layers)
+        if width * height > _MOST_CELLS:
             raise TooLarge
         self.action_values = np.zeros((count, actions, width))
         lower, upper, sizes = np.zeros(width), np.ones(width), np.ones(width)
