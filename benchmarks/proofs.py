@@ -60,16 +60,17 @@ def _measured(build: Callable[..., Any], *arguments: Any) -> _Proof:
     solve()
     started = time.perf_counter()
     result = solve()
+    solving = time.perf_counter() - started
     with tempfile.TemporaryDirectory() as folder:
         certificate, script = Path(folder) / "proof.json", Path(folder) / "checker.py"
         beopt.save_checker(script)
-        solved = time.perf_counter()
+        writing = time.perf_counter()
         upper = result.save_certificate(certificate, upper=True, time_limit=600).proven_upper
         written = time.perf_counter()
         subprocess.run([sys.executable, "-S", script, certificate], check=True, capture_output=True)
-        seconds, size = time.perf_counter() - solved, certificate.stat().st_size
+        seconds, size = time.perf_counter() - writing, certificate.stat().st_size
     upper = float("inf") if upper is None else upper
-    return _Proof(result.lower, upper, seconds, 0, solved - started, written - solved, size)
+    return _Proof(result.lower, upper, seconds, 0, solving, written - writing, size)
 
 
 def _row(log: Log, work: str, most_seconds: float | None, cases: dict[str, tuple[Any, ...]]) -> Row:
