@@ -153,6 +153,10 @@ class Dynamics:
         """One row: the probability of each outcome, and then the mean reward of each pair."""
         return from_fractions(np.concatenate([self.probability, self.mean_reward])[None])
 
+    @cached_property
+    def mean_reward_range(self) -> tuple[Fraction, Fraction]:
+        return self.mean_reward.min(), self.mean_reward.max()
+
     def backup(self, values: Exact, pairs: Any = slice(None)) -> Exact:
         """r + E values(s′) at each of `pairs`."""
         checkpoint()

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from beopt._checker.checker import ZERO, Pattern, Space, Vector, at_most
+from beopt._checker.checker import ZERO, Pattern, Space, Vector, at_most, dot
 from beopt._exact.arrays import Floats
 from beopt._solvers.program import Program
 
@@ -44,14 +44,14 @@ class Piece:
             middle = {i: (region.low[i] + region.high[i]) / 2 for i in used}
             half = {i: region.high[i] - middle[i] for i in used}
             means.append(_scaled(directions, half, [unit] * len(directions)))
-            offsets = [offset + _at(x, middle) for offset, x in zip(offsets, directions)]
+            offsets = [offset + dot(x, middle) for offset, x in zip(offsets, directions)]
             sizes = [
-                sum(abs(v) * half[i] for i, v in row.items()) + abs(limit - _at(row, middle))
+                sum(abs(v) * half[i] for i, v in row.items()) + abs(limit - dot(row, middle))
                 or unit
                 for row, limit in inequalities
             ]
             rows.append(_scaled([row for row, _ in inequalities], half, sizes))
-            limits += [float((b - _at(a, middle)) / s) for (a, b), s in zip(inequalities, sizes)]
+            limits += [float((b - dot(a, middle)) / s) for (a, b), s in zip(inequalities, sizes)]
             self.factors.append([unit / size for size in sizes])
             if region.norm and used:
                 self.balls.append((region.norm, slice(width, width + len(used))))
@@ -125,10 +125,6 @@ def _dots(first: Floats, second: Floats) -> Floats:
 
 def _lengths(rows: Floats, norm: int) -> Floats:
     return np.sqrt(_dots(rows, rows)) if norm == 2 else np.abs(rows).sum(axis=1)
-
-
-def _at(row: Vector, point: Vector) -> Fraction:
-    return sum((value * point[i] for i, value in row.items()), ZERO)
 
 
 def _scaled(rows: list[Vector], half: Vector, sizes: Sequence[Any]) -> Floats:

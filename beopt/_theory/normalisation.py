@@ -20,7 +20,7 @@ def _greatest_return(mdp: MDP) -> Fraction:
     _, states, actions = mdp.shape
     rewards = {step: step.reward for step in dynamics_of(mdp)}
     unit = arrays.common_denominator(np.concatenate(list(rewards.values())), _SHORT_BITS)
-    if unit:  # integers add and compare some fifty times faster
+    if unit:  # integers add and compare far faster than fractions
         rewards = {step: arrays.numerators(values, unit) for step, values in rewards.items()}
     best = np.zeros(states, dtype=object)
     for step in reversed(dynamics_of(mdp)):

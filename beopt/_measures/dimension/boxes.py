@@ -7,12 +7,10 @@ the dimension is the number of such pairs.
 from collections.abc import Callable, Iterator, Sequence
 from fractions import Fraction
 from typing import Any, NamedTuple
-from weakref import WeakKeyDictionary
 
 from beopt._exact.arrays import Exact
 from beopt._exact.numbers import ZERO
 from beopt._model.classes.parametric import Parametric
-from beopt._model.dynamics import Dynamics
 from beopt._model.mdp import MDP, dynamics_of
 from beopt._model.regions.region import Theta
 from beopt._runtime.budget import Budget, Stop
@@ -21,7 +19,6 @@ from beopt._sequences.stage import GaveUp, Stage
 
 _MOST_PARTIAL_CELLS = 20_000_000  # of the witnesses, when the bracket cannot close anyway
 _LONGEST = 4_000  # the evidence takes the square of the length
-_reward_ranges: WeakKeyDictionary[Dynamics, tuple[Fraction, Fraction]] = WeakKeyDictionary()
 
 
 class Spike(NamedTuple):
@@ -93,12 +90,6 @@ def _extreme_targets(mdp: MDP, functions: Parametric, h: int) -> Iterator[tuple[
             yield step.backup(layer.reshape(mdp.shape[1:]).max(axis=1)), tuple(layer)
 
 
-def _mean_reward_range(step: Dynamics) -> tuple[Fraction, Fraction]:
-    if step not in _reward_ranges:
-        _reward_ranges[step] = step.mean_reward.min(), step.mean_reward.max()
-    return _reward_ranges[step]
-
-
 def holds_its_targets(mdp: MDP, functions: Parametric, h: int) -> bool:
     """Whether the entries of steps h and h + 1 vary alone, and every backup is in the class."""
     found = [functions.entry_box(step) for step in range(h, min(h + 2, mdp.shape[0]))]
@@ -107,7 +98,7 @@ def holds_its_targets(mdp: MDP, functions: Parametric, h: int) -> bool:
     if all(len(box.low) == len(box.high) == 1 for box in both):  # no pass over the pairs
         (bottom, top), *later = ((box.low[0], box.high[0]) for box in both)
         under, over = later[0] if later else (ZERO, ZERO)
-        worst, best = _mean_reward_range(dynamics_of(mdp)[h])
+        worst, best = dynamics_of(mdp)[h].mean_reward_range
         return bool(bottom <= worst + under and best + over <= top)
     low, high = functions.exact_range(h)
     (least, _), (most, _) = _extreme_targets(mdp, functions, h)
