@@ -5,7 +5,7 @@ from fractions import Fraction
 from typing import Any
 
 from beopt._errors import OpenBracketError
-from beopt._exact.numbers import exact_text, show
+from beopt._exact.numbers import exact_text
 from beopt._runtime.budget import Stop
 from beopt._runtime.sections import with_decimal
 
@@ -48,8 +48,3 @@ def stated(result: RationalBracket) -> str:
     if result.closed:
         return with_decimal(result.lower)
     return "between {} and {}, still open ({})".format(*outward(result), result.stop)
-
-
-def ratio_bracket(result: RationalBracket) -> str:
-    """For a table: the value, or "low..high" while the bracket is open."""
-    return show(result.lower) if result.closed else "..".join(outward(result))
